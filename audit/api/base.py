@@ -1,0 +1,33 @@
+"""What every API route shares."""
+
+from functools import cached_property
+from typing import Any, cast
+
+from rest_framework.generics import GenericAPIView
+from rest_framework.pagination import PageNumberPagination
+from rest_framework.response import Response
+from rest_framework.views import exception_handler
+
+from registry.access.models import User
+from registry.access.viewer import Viewer
+from registry.refusals import NotFound, Refusal
+
+
+class Pages(PageNumberPagination):
+    page_size = 100
+    page_size_query_param = "page_size"
+    max_page_size = 5000
+
+
+class View(GenericAPIView):
+    pagination_class = Pages
+
+    @cached_property
+    def viewer(self) -> Viewer:
+        return Viewer.of(cast(User, self.request.user))
+
+
+def answer_refusals(exception: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(exception, Refusal):
+        return Response({"detail": str(exception)}, status=404 if isinstance(exception, NotFound) else 400)
+    return exception_handler(exception, context)
