@@ -1,0 +1,32 @@
+"""From the internal ids in a run to the codes that people know."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db.models import Model
+
+from registry.access.models import Surgeon
+from registry.harvests.models import Procedure
+
+IDS_PER_QUERY = 10_000
+
+
+def _lookup(model: type[Model], ids: Iterable[int], *fields: str) -> dict[int, Any]:
+    wanted = sorted(set(ids) - {0, None})
+    chunks = (wanted[start : start + IDS_PER_QUERY] for start in range(0, len(wanted), IDS_PER_QUERY))
+    rows = (row for chunk in chunks for row in model._default_manager.filter(pk__in=chunk).values_list("pk", *fields))
+    return {row[0]: row[1] if len(fields) == 1 else row[1:] for row in rows}
+
+
+def records(procedure_ids: Iterable[int]) -> dict[int, tuple[str, str]]:
+    """Each procedure's unit code and record id."""
+    return _lookup(Procedure, procedure_ids, "unit__code", "record_id")
+
+
+def surgeon_codes(surgeon_ids: Iterable[int]) -> dict[int, str]:
+    return _lookup(Surgeon, surgeon_ids, "code")
+
+
+def surgeon_names(surgeon_ids: Iterable[int]) -> dict[int, str]:
+    found = _lookup(Surgeon, surgeon_ids, "code", "name")
+    return {pk: name or str(Surgeon(code=code)) for pk, (code, name) in found.items()}
