@@ -2,14 +2,15 @@
 
 import logging
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db import Error, connection, transaction
-from django.db.models import Case, F, QuerySet, Value, When
+from django.db import Error, InterfaceError, OperationalError, connection, transaction
+from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
@@ -17,13 +18,14 @@ from registry.jobs.models import Job
 from registry.refusals import Refusal
 
 logger = logging.getLogger(__name__)
+_in_hand: set["Lease"] = set()
 
 
 class LeaseLost(Exception):
     """Another worker has taken the job over, so this one must publish nothing."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Lease:
     """One worker's hold on one attempt at a job."""
 
@@ -65,34 +67,62 @@ def perform(job_id: int) -> None:
         return
     job.attempts += 1
     lease = Lease(job)
+    about = {"job": job.pk, "kind": job.kind, "attempt": job.attempts}
+    started = time.perf_counter()
     try:
         with _renewing(lease):
             import_string(settings.JOB_HANDLERS[job.kind])(lease)
         lease.held().update(state=Job.State.DONE, finished_at=timezone.now(), reason="")
+        logger.info("Job done.", extra=about | {"milliseconds": round(1000 * (time.perf_counter() - started))})
     except LeaseLost:
-        logger.warning("Job %s passed to another worker, so attempt %s published nothing.", job.pk, job.attempts)
+        logger.warning("The job passed to another worker, so this attempt published nothing.", extra=about)
     except Refusal as refusal:
+        logger.info("The job was refused.", extra=about)
         lease.held().update(state=Job.State.FAILED, finished_at=timezone.now(), reason=str(refusal))
     except Exception as error:
-        logger.exception("Job %s (%s) failed on attempt %s.", job.pk, job.kind, job.attempts)
-        # The error's own text may quote patient data.
-        release(lease.held(), f"The work stopped with an unexpected {type(error).__name__}. The log says where.")
+        logger.exception("An attempt at a job failed.", extra=about)
+        if not connection.in_atomic_block:
+            connection.close_if_unusable_or_obsolete()
+        release(lease.held(), _explain(error))
+
+
+def _explain(error: Exception) -> str:
+    """In words of our own, because the error's text may quote patient data."""
+    if isinstance(error, MemoryError):
+        return "The worker ran out of memory."
+    if isinstance(error, OperationalError | InterfaceError):
+        return "The database could not do the work. It may have been restarted, or be busy or out of disk space."
+    return f"The work stopped with an unexpected {type(error).__name__}. The log says where."
 
 
 def release(jobs: QuerySet[Job], reason: str) -> int:
     """Queue running jobs again, or fail those that have had their last attempt."""
+    spent = Q(attempts__gte=F("last_attempt"))
     return jobs.update(
-        state=Case(
-            When(attempts__gte=F("last_attempt"), then=Value(Job.State.FAILED)), default=Value(Job.State.QUEUED)
-        ),
+        state=Case(When(spent, then=Value(Job.State.FAILED)), default=Value(Job.State.QUEUED)),
+        finished_at=Case(When(spent, then=Value(timezone.now()))),
         reason=reason,
     )
 
 
 def release_expired() -> int:
     expired = Job.objects.filter(state=Job.State.RUNNING, lease_until__lt=timezone.now())
-    reason = "The worker stopped answering. It may have been shut down, or have run out of memory."
-    return release(expired, reason) if expired.exists() else 0
+    if not expired.exists():
+        return 0
+    with transaction.atomic():
+        # A locked job is being published. To wait for it would tie the caller to a worker that may be frozen.
+        free = list(expired.select_for_update(skip_locked=True).values_list("pk", flat=True))
+        reason = "The worker stopped answering. It may have been shut down, or have run out of memory."
+        return release(expired.filter(pk__in=free), reason)
+
+
+def hand_back(patience: float) -> None:
+    """Before this process ends: let its jobs finish, or after `patience` seconds queue them again at no cost."""
+    deadline = time.monotonic() + patience
+    while _in_hand and time.monotonic() < deadline:
+        time.sleep(0.05)
+    for lease in _in_hand.copy():
+        lease.held().update(state=Job.State.QUEUED, last_attempt=F("last_attempt") + 1)
 
 
 def perform_next(*kinds: str) -> bool:
@@ -119,7 +149,9 @@ def _renewing(lease: Lease) -> Iterator[None]:
             connection.close()
 
     threading.Thread(target=renew, daemon=True).start()
+    _in_hand.add(lease)
     try:
         yield
     finally:
+        _in_hand.discard(lease)
         finished.set()
