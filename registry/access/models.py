@@ -1,9 +1,13 @@
 from typing import ClassVar
 
+from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 from django.db.models import F, Q
 from django.db.models.functions import Lower
+from knox.models import AbstractAuthToken
+
+DEMO_DOMAIN = "@demo.invalid"
 
 
 class Unit(models.Model):
@@ -35,6 +39,14 @@ class Surgeon(models.Model):
     name = models.CharField(max_length=200, blank=True)
     confirmed = models.BooleanField(default=False)
     merged_into = models.ForeignKey("self", null=True, blank=True, on_delete=models.PROTECT, related_name="aliases")
+    merged_through = models.ForeignKey(
+        "self",
+        null=True,
+        blank=True,
+        on_delete=models.PROTECT,
+        related_name="+",
+        help_text="The code that it was first merged into, so that undoing a later merge gives it back.",
+    )
     seen_at = models.ManyToManyField(Unit, related_name="seen_surgeons", help_text="Units whose harvests use the code.")
 
     class Meta:
@@ -53,6 +65,7 @@ class User(AbstractBaseUser):
     email = models.EmailField(unique=True)
     name = models.CharField(max_length=200, blank=True)
     is_active = models.BooleanField(default=True)
+    sessions_ended_at = models.DateTimeField(null=True, blank=True, help_text="Sessions begun before this are over.")
 
     USERNAME_FIELD = EMAIL_FIELD = "email"
     objects: ClassVar[BaseUserManager["User"]] = BaseUserManager()
@@ -63,6 +76,14 @@ class User(AbstractBaseUser):
 
     def __str__(self) -> str:
         return self.name or self.email
+
+    @property
+    def may_sign_in(self) -> bool:
+        return self.is_active and (settings.DEMO or not self.email.endswith(DEMO_DOMAIN))
+
+    @property
+    def has_joined(self) -> bool:
+        return self.has_usable_password() or self.last_login is not None
 
 
 class Role(models.TextChoices):
@@ -93,3 +114,32 @@ class Grant(models.Model):
                 fields=["user", "role"], condition=Q(unit=None, surgeon=None), name="one_grant_for_registry"
             ),
         ]
+
+    def __str__(self) -> str:
+        return f"{self.get_role_display()}: {self.surgeon or self.unit or 'whole registry'}"
+
+
+class Invitation(models.Model):
+    """A link that lets its holder choose a password, once. With no user, it creates the first admin."""
+
+    user = models.ForeignKey(User, null=True, on_delete=models.CASCADE, related_name="invitations")
+    digest = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+    shown_to = models.ForeignKey(
+        User, null=True, on_delete=models.CASCADE, related_name="+", help_text="The admin who is to hand it over."
+    )
+    unsent = models.BooleanField(default=False, help_text="It is to go by email, and has not yet gone.")
+
+
+class Token(AbstractAuthToken):
+    """An API token, stored as a hash."""
+
+    name = models.CharField(max_length=100)
+
+
+class Throttle(models.Model):
+    """The table behind Django's database cache, which counts failed sign-ins and remembers used codes."""
+
+    cache_key = models.CharField(max_length=255, primary_key=True)
+    value = models.TextField()
+    expires = models.DateTimeField(db_index=True)

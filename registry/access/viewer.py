@@ -61,6 +61,10 @@ class Viewer:
         """Commands and workers, which can read the database anyway."""
         return cls(None, tuple(Grant(role=role) for role in (Role.ADMIN, Role.DATA_MANAGER, Role.LEAD)))
 
+    @property
+    def is_system(self) -> bool:
+        return self.user is None and bool(self.grants)
+
     def _scopes(self, permission: Permission) -> set[int | None]:
         return {grant.unit_id for grant in self.grants if permission in PERMISSIONS[grant.role]}
 

@@ -13,3 +13,16 @@ class Entry(models.Model):
 
     class Meta:
         ordering = ["-id"]
+        indexes = [models.Index(fields=["subject"], name="trail_by_subject")]
+
+    @property
+    def words(self) -> str:
+        return in_words(self.action)
+
+    @property
+    def facts(self) -> list[tuple[str, object]]:
+        return [(name.replace("_", " "), value) for name, value in sorted(self.detail.items())]
+
+
+def in_words(action: str) -> str:
+    return action.replace("sign_in", "sign-in").replace(".", " ").replace("_", " ").capitalize()
