@@ -9,7 +9,7 @@ import io
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib
 import numpy as np
@@ -31,6 +31,8 @@ from analytics.charts.wording import number, printable
 FONT_SIZE = 12
 ROW = 18
 _STYLE: dict[Any, Any] = {
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "font.family": "sans-serif",
     "font.sans-serif": ["Arial", "Liberation Sans", "Helvetica", "DejaVu Sans"],
     "font.size": FONT_SIZE,
@@ -90,7 +92,7 @@ def _tick_labels(ticks: np.ndarray, unit: str) -> list[str]:
 
 class Canvas:
     def __init__(self, size: Size, x_range: tuple[float, float]) -> None:
-        self.figure = Figure((size.width / 72, size.height / 72), dpi=72, facecolor=WHITE, layout="none")
+        self.figure = Figure((size.width / 72, size.height / 72), dpi=72, facecolor=WHITE)
         self.width, self.height = size.width, size.height
         self.left, self.right = size.left * size.width, size.right * size.width
         self.top, self.bottom = size.height - 10.0, 10.0
@@ -112,12 +114,13 @@ class Canvas:
         return sum(map(_advance, text)) * (1.14 if bold else 1.02)
 
     def shorten(self, text: str, room: float, *, bold: bool = False) -> str:
-        text = printable(text[:200])
-        if self.measure(text, bold=bold) <= room:
-            return text
-        while text and self.measure(text + "…", bold=bold) > room:
-            text = text[:-1]
-        return text.rstrip() + "…" if text else ""
+        """Cut from the middle, as the names of reports and units often differ only at the end."""
+        text = printable(text)
+        short, keep = text, min(len(text), 160)
+        while short and self.measure(short, bold=bold) > room:
+            keep -= 1
+            short = f"{text[: keep - keep // 2].rstrip()}…{text[-(keep // 2) :].lstrip()}" if keep > 3 else ""
+        return short
 
     def text(
         self,
@@ -125,7 +128,7 @@ class Canvas:
         py: float,
         text: str,
         colour: str = MUTED,
-        align: str = "left",
+        align: Literal["left", "center", "right"] = "left",
         *,
         bold: bool = False,
         turn: bool = False,
@@ -138,12 +141,14 @@ class Canvas:
         )
         self.figure.add_artist(label)
 
-    def row_of_labels(self, py: float, labels: Iterable[tuple[float, str]], colour: str = MUTED) -> None:
+    def row_of_labels(
+        self, py: float, labels: Iterable[tuple[float, str]], colour: str = MUTED, start: float = -1
+    ) -> None:
         """Centre each label on its px, within the frame, leaving out one that would touch the one before."""
-        taken = -np.inf
+        taken = start - 2
         for px, text in labels:
             half = self.measure(text) / 2
-            px = min(max(px, half + 2), self.width - half - 2)
+            px = min(max(px, start + half + 4), self.width - half - 3)
             if text and px - half >= taken + 5:
                 self.text(px, py, text, colour, "center")
                 taken = px + half
@@ -155,15 +160,15 @@ class Canvas:
     # Shapes, in pixels
 
     def stroke(self, px: ArrayLike, py: ArrayLike, pen: Pen, *, layer: float = 3, clip: bool = False) -> None:
-        px, py = np.round(px, 1), np.round(py, 1)
+        px, py = np.asarray(px, float).round(1), np.asarray(py, float).round(1)
         line = Line2D(px, py, color=pen.colour, linewidth=pen.width, transform=self._pixels, zorder=layer)
         line.set(linestyle=(0, pen.dashes) if pen.dashes else "-", solid_capstyle="round", solid_joinstyle="round")
         if not pen.width:
             line.set_linestyle("none")
         if pen.marker:
-            face, edge = (WHITE, pen.colour) if pen.hollow else (pen.colour, WHITE)
+            face, edge = (pen.inside, pen.colour) if pen.inside else (pen.colour, WHITE)
             line.set(marker=pen.marker, markersize=pen.size, markerfacecolor=face, markeredgecolor=edge)
-            line.set_markeredgewidth(1.5 if pen.hollow else 0.75)
+            line.set_markeredgewidth(1.5 if pen.inside else 0.75)
         self.figure.add_artist(line)
         if clip:
             self._clip(line)
@@ -218,7 +223,7 @@ class Canvas:
         ]
         widths = [key + 5 + self.measure(text) + 13 for text, _, key in keys]
         px = self.right + 13 - sum(widths)
-        if keys and px < margin + self.measure(title, bold=True) + 20:
+        if keys and px < margin + self.measure(title, bold=True) + 24:
             px, py = margin, py - ROW - 1
         for (text, pen, key), width in zip(keys, widths, strict=True):
             if px + width - 13 > self.width - 4:
@@ -235,14 +240,14 @@ class Canvas:
             self.stroke([px, px + width], [py, py], Pen(pen.colour, pen.width, pen.dashes))
         if pen.marker:
             self.stroke(
-                [px + width / 2], [py], Pen(pen.colour, marker=pen.marker, size=min(pen.size, 11), hollow=pen.hollow)
+                [px + width / 2], [py], Pen(pen.colour, marker=pen.marker, size=min(pen.size, 11), inside=pen.inside)
             )
 
     def x_axis(
         self, title: str, *, unit: str = "", integer: bool = False, beneath: Callable[[int], str] | None = None
     ) -> None:
         """A numeric axis. `beneath` gives a second line for each tick."""
-        ticks = _ticks(*self.x_range, min(10, max(4, self.columns // 85)), integer=integer)
+        ticks = _ticks(*self.x_range, min(10, max(5, self.columns // 75)), integer=integer)
         labels = [number(tick, 0) for tick in ticks] if integer and ticks[-1] < 1e5 else _tick_labels(ticks, unit)
         self.labelled_x_axis(title, ticks, labels, [beneath(round(tick)) for tick in ticks] if beneath else ())
 
@@ -258,8 +263,8 @@ class Canvas:
 
     def y_axis(
         self, low: float, high: float, *, unit: str = "", mirrored: bool = False, open_top: bool = False
-    ) -> None:
-        """Grid lines and their labels. With `open_top` the highest label also stands for all that lies above it."""
+    ) -> float:
+        """Draw grid lines and labels, and return the highest. With `open_top` it also stands for all above it."""
         self.y_range = (low, high)
         ticks = _ticks(low, high, max(3, min(7, int(self.top - self.bottom) // 30)))
         labels = _tick_labels(np.abs(ticks) if mirrored else ticks, unit)
@@ -269,6 +274,7 @@ class Canvas:
         self.segments(self.left, py, self.right, py, Pen(GRID, 1), layer=1)
         for height, label in zip(py, labels, strict=True):
             self.text(self.left - 7, height, label, align="right")
+        return float(ticks[-1])
 
     def y_axis_around(self, *series: ArrayLike, least: float = 1.0) -> None:
         """An axis that holds zero and every value, with some air."""

@@ -47,10 +47,13 @@ def _pens(label: str) -> tuple[Pen, Pen]:
     return Pen(colour, 1.9), Pen(edge, 1, fill=tint)
 
 
-def _legend(label: str, with_raw: bool) -> list[tuple[str, Pen]]:
+def _legend(canvas: Canvas, label: str, with_raw: bool) -> list[tuple[str, Pen]]:
     line, limit = _pens(label)
-    raw = [(UNCALIBRATED, _RAW), ("Its limits", _RAW_LIMIT)] if with_raw else []
-    return [(label, line), ("95% prediction limits", replace(limit, width=0)), *raw]
+    roomy = canvas.columns > 400
+    legend = [(label, line), ("95% prediction limits" if roomy else "95% limits", replace(limit, width=0))]
+    if with_raw:
+        legend += [(UNCALIBRATED, _RAW), ("Uncalibrated limits", _RAW_LIMIT)] if roomy else [(UNCALIBRATED, _RAW)]
+    return legend
 
 
 def _title(events: str, flip: bool) -> str:
@@ -125,7 +128,7 @@ def cusum_chart(
             x, y = thin(numbers, series.difference, canvas.columns)
             return x, sign * y, *thin(numbers, series.limit, _LIMIT_COLUMNS)
 
-        canvas.header(_title(events, flip), _legend(label, raw is not None), strip=bool(marks))
+        canvas.header(_title(events, flip), _legend(canvas, label, raw is not None), strip=bool(marks))
         timeline.case_axis(canvas, days)
         _draw_curves(canvas, curve(calibrated), curve(raw) if raw else None, label)
         canvas.directions(higher_is_better != flip)
@@ -181,7 +184,7 @@ def quarterly_cusum_chart(
         return x, spread(sign * series.difference), steps, spread(series.limit).repeat(2)
 
     def draw(canvas: Canvas) -> None:
-        legend = _legend(label, raw is not None) + timeline.gap_key(canvas, gaps)
+        legend = _legend(canvas, label, raw is not None) + timeline.gap_key(canvas, gaps)
         canvas.header(_title(events, flip), legend, strip=bool(marks))
         timeline.period_axis(canvas, quarters)
         _draw_curves(canvas, curve(calibrated), curve(raw) if raw else None, label, marker="o")
@@ -252,9 +255,10 @@ def monitoring_chart(
             if first and first - 1 not in track.signals:
                 paths[name][1][0] = track.path[first - 1]
             if (limit := limits[name]) is not None:
-                legend.append((f"Limit, {name} ({number(limit)})", Pen(colour, 1.25, DASHED)))
+                legend.append((f"Limit, {name} ({number(limit, 2)})", Pen(colour, 1.25, DASHED)))
             if len(climbs(track)[1]):
                 legend.append((f"Signal, {name}", Pen(colour, marker=marker, size=11)))
+        legend.sort(key=lambda entry: bool(entry[1].marker))
         canvas.header(f"Evidence of a change in {events}", legend, strip=bool(marks))
         timeline.case_axis(canvas, days)
         reach = 1.14 * max(1.0, *(max(paths[name][1].max(), limits[name] or 0) for name in tracks))
@@ -264,12 +268,24 @@ def monitoring_chart(
             if (limit := limits[name]) is not None:
                 canvas.level(side * limit, Pen(colour, 1.25, DASHED))
             x, y = paths[name]
-            canvas.plot(x, side * y, Pen(GREY if not signals else TEAL if side > 0 else "#5f9fad", 1.5))
+            canvas.plot(
+                x,
+                side * y,
+                Pen(
+                    GREY if not signals else TEAL if side > 0 else "#5f9fad",
+                    1.5 if cases < 20 * canvas.columns else 0.6,
+                ),
+            )
             starts, ends = climbs(tracks[name])
             for start, end in zip(starts, ends, strict=True) if len(ends) <= _MOST_CLIMBS else ():
                 canvas.box(canvas.px(start), canvas.px(end + 1), canvas.py(0), canvas.py(side * reach), tint)
             ends = ends[np.unique(canvas.px(ends) // 2, return_index=True)[1]]
-            canvas.plot(ends + 1, side * tracks[name].path[first + ends], Pen(colour, marker=marker, size=12), layer=4)
+            canvas.plot(
+                ends + 1,
+                side * tracks[name].path[first + ends],
+                Pen(colour, marker=marker, size=12 if len(ends) <= _MOST_CLIMBS else 8),
+                layer=4,
+            )
         canvas.directions(up_is_better=False)
         timeline.draw_changes(canvas, marks)
 
@@ -277,7 +293,7 @@ def monitoring_chart(
         ends, limit = climbs(tracks[name])[1], limits[name]
         if limit is None:
             return f"No limit can be set for {name} results."
-        now = f"the chart ends at {number(tracks[name].path[stop - 1])} against a limit of {number(limit)}"
+        now = f"the chart ends at {number(tracks[name].path[stop - 1], 2)} against a limit of {number(limit, 2)}"
         if not len(ends):
             return f"No signal of {name} results; {now}."
         latest = listing([f"case {end + 1:,} on {timeline.written(days[end])}" for end in ends[:-4:-1]])

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analytics.charts.chart import Chart, blank, same_length
-from analytics.charts.style import BASELINE, DASHED, DOTTED, FLAG_LABELS, INK, MUTED, TEAL_TINT, Pen, flag_pen
-from analytics.charts.wording import count, listing, number
+from analytics.charts.style import BASELINE, DASHED, DOTTED, FLAG_LABELS, INK, MUTED, TEAL_TINT, WHITE, Pen, flag_pen
+from analytics.charts.wording import amount, count, listing, number
 
 if TYPE_CHECKING:
     from analytics.charts.canvas import Canvas
@@ -20,9 +20,10 @@ if TYPE_CHECKING:
 _ALERT = Pen("#8fbcc6", 1, fill=TEAL_TINT)
 _ALARM = Pen(MUTED, 1, DASHED)
 _WIDENED = Pen(INK, 1.25, DOTTED)
-_RING = Pen(INK, marker="o", size=17, hollow=True)
+_RING = Pen(INK, marker="o", size=17, inside="none")
 # One event where 0.02 were expected is an O/E of 50, which would flatten everyone else.
 _CEILING = 5.0
+_MARGIN = 1.04
 _FEW = 20
 _CROWD = 150
 
@@ -61,7 +62,7 @@ def funnel_chart(
     present = [flag for flag in FLAG_LABELS if flag in verdicts]
     # Those who most need a name come first: the highlighted provider, alarms, alerts, then the largest.
     by_interest = np.lexsort((-x, ~flagged, ~np.char.startswith(verdicts, "alarm"), ~chosen))
-    reach = float(x[-1]) * 1.04
+    reach = float(x[-1]) * _MARGIN
 
     def draw(canvas: Canvas) -> None:
         legend = [(FLAG_LABELS[flag], flag_pen(flag, higher_is_better)) for flag in present]
@@ -71,15 +72,11 @@ def funnel_chart(
         canvas.header("Observed ÷ expected (O/E)", legend)
         canvas.x_axis(f"Expected {events}")
         pinned = y.max() > _CEILING
-        top = (
-            _CEILING * 1.05
-            if pinned
-            else max(2.1 if y.max() > 1.4 or y.min() < 0.6 or x[-1] < 100 else 1.6, y.max() * 1.12)
-        )
-        canvas.y_axis(-0.04 * top, top, open_top=pinned)
+        top = 1.05 * _CEILING if pinned else max(2.1 if x[-1] < 100 else 1.6, 1.12 * y.max())
+        highest = canvas.y_axis(-0.04 * top, top, open_top=pinned)
         canvas.level(1, BASELINE)
-        _draw_limits(canvas, curves, widened)
-        px, py = canvas.px(x), canvas.py(np.minimum(y, _CEILING))
+        lines = _draw_limits(canvas, curves, widened)
+        px, py = canvas.px(x), canvas.py(np.minimum(y, highest) if pinned else y)
         canvas.stroke(px[chosen], py[chosen], _RING, layer=4.2)
         for flag in present:
             pen, these = flag_pen(flag, higher_is_better), verdicts == flag
@@ -95,7 +92,7 @@ def funnel_chart(
                 )
         wanted = [i for i in by_interest if names[i] and (len(x) <= _FEW or flagged[i] or chosen[i])]
         most = _FEW if len(x) <= _FEW else canvas.columns // 100
-        _name_points(canvas, px, py, [(i, str(names[i]), bool(chosen[i])) for i in wanted[:most]])
+        _name_points(canvas, px, py, lines, [(i, str(names[i]), bool(chosen[i])) for i in wanted[:most]])
         canvas.directions(higher_is_better)
 
     tally = [f"{FLAG_LABELS[flag].lower()}: {(verdicts == flag).sum():,}" for flag in present]
@@ -103,7 +100,7 @@ def funnel_chart(
     for i in np.flatnonzero(chosen):
         alt += (
             f" {names[i] or 'The highlighted provider'} has O/E {number(y[i], 2)} "
-            f"with {number(x[i])} expected: {FLAG_LABELS[verdicts[i]].lower()}."
+            f"with {amount(x[i])} expected: {FLAG_LABELS[verdicts[i]].lower()}."
         )
     others = [
         f"{names[i]} ({FLAG_LABELS[verdicts[i]].lower()})"
@@ -115,38 +112,50 @@ def funnel_chart(
     return Chart(alt, (0.0, reach), columns, draw)
 
 
-def _draw_limits(canvas: Canvas, curves: Funnel | None, widened: Funnel | None) -> None:
-    def visible(funnel: Funnel, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The curve as far as the right edge, kept near enough to the frame to be clipped exactly."""
-        x = np.unique(np.minimum(funnel.expected, canvas.x_range[1]))
-        return x, np.interp(x, funnel.expected, np.clip(values, 0, 1000))
+def _draw_limits(canvas: Canvas, curves: Funnel | None, widened: Funnel | None) -> np.ndarray:
+    """Draw the curves, and return the height of each, and of the line at 1, at every pixel across the chart."""
+    across = np.arange(canvas.width)
+    heights = [np.full(canvas.width, canvas.py(1))]
+
+    def draw(funnel: Funnel, values: np.ndarray, pen: Pen) -> tuple[np.ndarray, np.ndarray]:
+        # The end values are held across the margins, so that no point seems to lie beyond the curves' reach.
+        x = np.unique(np.minimum([0, *funnel.expected, _MARGIN * funnel.expected[-1]], canvas.x_range[1]))
+        y = np.interp(x, funnel.expected, np.clip(values, 0, 1000))
+        canvas.plot(x, y, pen, layer=2, clip=True)
+        heights.append(np.interp(across, canvas.px(x), canvas.py(y)))
+        return x, y
 
     if curves and len(curves.expected):
-        (x, low), (_, high) = visible(curves, curves.alert_low), visible(curves, curves.alert_high)
-        known = np.isfinite(low + high)
-        if known.any():
-            canvas.band(x[known], low[known], high[known], _ALERT.fill)
-        for values in (low, high):
-            canvas.plot(x, values, _ALERT, layer=2, clip=True)
+        (x, low), (_, high) = draw(curves, curves.alert_low, _ALERT), draw(curves, curves.alert_high, _ALERT)
+        canvas.band(x, low, high, _ALERT.fill)
     for funnel, pen in ((curves, _ALARM), (widened, _WIDENED)):
         if funnel and len(funnel.expected):
-            for values in (funnel.alarm_low, funnel.alarm_high):
-                canvas.plot(*visible(funnel, values), pen, layer=2, clip=True)
+            draw(funnel, funnel.alarm_low, pen)
+            draw(funnel, funnel.alarm_high, pen)
+    return np.array(heights)
 
 
-def _name_points(canvas: Canvas, px: np.ndarray, py: np.ndarray, wanted: list[tuple[int, str, bool]]) -> None:
-    """Put each name on the first side of its point that is clear of other points and names, or leave it out."""
+def _name_points(
+    canvas: Canvas, px: np.ndarray, py: np.ndarray, lines: np.ndarray, wanted: list[tuple[int, str, bool]]
+) -> None:
+    """Put each name beside its point, clear of other points and names and if possible of lines, or leave it out."""
     boxes = np.column_stack([px - 5, px + 5, py - 5, py + 5])
     for i, name, bold in wanted:
-        name = canvas.shorten(name, 60 + canvas.columns / 8, bold=bold)
+        name = canvas.shorten(name, 80 + canvas.columns / 7, bold=bold)
         half, gap = canvas.measure(name, bold=bold) / 2, 13 if bold else 8
+        places = []
         for dx, dy in ((half + gap, 0), (-half - gap, 0), (0, gap + 6), (0, -gap - 6)):
-            left, right, low, high = px[i] + dx - half, px[i] + dx + half, py[i] + dy - 7, py[i] + dy + 7
+            left, right, low, high = box = px[i] + dx - half, px[i] + dx + half, py[i] + dy - 7, py[i] + dy + 7
             inside = left >= canvas.left and right <= canvas.right and low >= canvas.bottom and high <= canvas.top + 4
             # The margin keeps a name from seeming to belong to a neighbour.
-            touches = (boxes[:, 0] < right + 5) & (boxes[:, 1] > left - 5) & (boxes[:, 2] < high) & (boxes[:, 3] > low)
-            touches[i] = False
-            if inside and not touches.any():
-                canvas.text(px[i] + dx, py[i] + dy, name, INK, "center", bold=bold)
-                boxes = np.vstack([boxes, (left, right, low, high)])
-                break
+            near = (boxes[:, 0] < right + 5) & (boxes[:, 1] > left - 5) & (boxes[:, 2] < high) & (boxes[:, 3] > low)
+            near[i] = False
+            if inside and not near.any():
+                beneath = lines[:, int(left) : int(right)]
+                places.append((bool(((beneath > low) & (beneath < high)).any()), box))
+        if places:
+            crossed, (left, right, low, high) = min(places, key=lambda place: place[0])
+            if crossed:
+                canvas.box(left - 2, right + 2, low, high, f"{WHITE}d9", layer=3)
+            canvas.text(left + half, low + 7, name, INK, "center", bold=bold)
+            boxes = np.vstack([boxes, (left, right, low, high)])

@@ -11,7 +11,7 @@ import numpy as np
 
 from analytics.charts.chart import Chart, blank, thin
 from analytics.charts.style import BASELINE, DASHED, GREY, GREY_TINT, GRID, INK, SERIES, TEAL, UNCALIBRATED, Pen
-from analytics.charts.wording import count, excess, listing, number, per_cent, sentence_case
+from analytics.charts.wording import amount, count, excess, listing, number, per_cent, sentence_case
 from analytics.madcap import Band, Madcap
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ _FIELDS = ("risk", "cases", "observed", "expected")
 
 
 def madcap_by_band(bands: Sequence[Band]) -> Madcap:
-    """The curve with one point for each band, at its mean risk, so that no single case can be read from it."""
+    """The curve with one point for each band, at its mean risk, for readers who may not see cases."""
     cases = np.array([band.ratio.cases for band in bands], int)
     expected = np.array([band.ratio.expected for band in bands], float)
     return Madcap(
@@ -55,7 +55,7 @@ def madcap_chart(madcap: Madcap, *, events: str) -> Chart:
 
     def draw(canvas: Canvas) -> None:
         pens = Pen(TEAL, 2), Pen(INK, 1.5, DASHED)
-        labels = f"Observed ({number(observed, 0)})", f"Expected ({number(expected)})"
+        labels = f"Observed ({number(observed, 0)})", f"Expected ({amount(expected)})"
         canvas.header(f"Cumulative {events}", list(zip(labels, pens, strict=True)))
         canvas.x_axis(_X_TITLE, integer=True)
         canvas.y_axis(0, 1.06 * max(1, observed, expected))
@@ -65,15 +65,30 @@ def madcap_chart(madcap: Madcap, *, events: str) -> Chart:
 
     alt = (
         f"MADCAP chart of {events} over {count(cases)} in order of risk: "
-        f"{number(observed, 0)} observed against {number(expected)} expected."
+        f"{number(observed, 0)} observed against {amount(expected)} expected."
     )
     return Chart(alt, (0.0, float(cases)), lambda: _columns(madcap), draw)
+
+
+def _name_bands(canvas: Canvas, bands: Sequence[Band]) -> None:
+    """Points stand over their bands, and risks at the cuts between them."""
+    if "point" in bands[0].label:
+        caption, names = "Points", [(b.cases_before + b.ratio.cases / 2, b.label.split()[0]) for b in bands]
+    else:
+        caption, names = "Risk", [(b.cases_before, per_cent(b.low)) for b in bands]
+    canvas.text(8, canvas.top + 12, caption)
+    placed = [(canvas.px(x), name) for x, name in names]
+    canvas.row_of_labels(canvas.top + 12, placed, INK, start=8 + canvas.measure(caption))
 
 
 def madcap_difference_chart(madcap: Madcap, bands: Sequence[Band], *, events: str) -> Chart:
     """Cumulative observed minus expected, with the risk at which each band starts. Misfit shows as a slope."""
     if not len(madcap.cases):
         return blank("No cases to show", lambda: _columns(madcap))
+    coarse = madcap_by_band(bands)
+    if not np.allclose(madcap.expected[np.searchsorted(madcap.cases, coarse.cases)], coarse.expected, rtol=1e-7):
+        # Bands of points overlap in calibrated risk when factors differ, so they are not stretches of the full curve.
+        madcap = coarse
     cases = int(madcap.cases[-1])
 
     def columns() -> dict[str, Any]:
@@ -89,8 +104,7 @@ def madcap_difference_chart(madcap: Madcap, bands: Sequence[Band], *, events: st
             canvas.shade(band.cases_before, band.cases_before + band.ratio.cases, GREY_TINT)
         if bands:
             canvas.uprights([band.cases_before for band in bands[1:]], Pen(GRID, 1), reach=4)
-            starts = [(canvas.px(band.cases_before), per_cent(band.low)) for band in bands]
-            canvas.row_of_labels(canvas.top + 12, [(0, "Risk"), *starts], INK)
+            _name_bands(canvas, bands)
         canvas.level(0, BASELINE)
         canvas.plot(x, y, Pen(TEAL, 1.9))
         canvas.plot(x[-1], y[-1], Pen(TEAL, marker="o", size=8))
@@ -100,7 +114,7 @@ def madcap_difference_chart(madcap: Madcap, bands: Sequence[Band], *, events: st
         widest = max(bands, key=lambda band: abs(band.ratio.observed - band.ratio.expected))
         alt += (
             f" It moves most in the band {widest.label}, with {number(widest.ratio.observed, 0)} observed "
-            f"against {number(widest.ratio.expected)} expected."
+            f"against {amount(widest.ratio.expected)} expected."
         )
     alt += " A rising stretch means that the model predicts too few, and a falling one too many."
     return Chart(alt, (0.0, float(cases)), columns, draw)

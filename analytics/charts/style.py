@@ -43,14 +43,14 @@ SIZES = {
 
 @dataclass(frozen=True)
 class Pen:
-    """How a series looks, in the plot and in the legend. A width of 0 draws no line."""
+    """How a series looks, in the plot and in the legend. A width of 0 draws no line; `inside` makes a marker hollow."""
 
     colour: str
     width: float = 0
     dashes: tuple[float, ...] = ()
     marker: str = ""
     size: float = 7
-    hollow: bool = False
+    inside: str = ""
     fill: str = ""
 
 
@@ -84,4 +84,6 @@ def flag_pen(flag: str, higher_is_better: bool) -> Pen:
         return Pen(TEAL if flag == "as_expected" else GREY, marker="o", size=8)
     alert, worse = flag.startswith("alert"), flag.endswith("worse")
     colour = (AMBER if alert else RED) if worse else GREEN
-    return Pen(colour, marker="^" if worse != higher_is_better else "v", size=8 if alert else 11, hollow=alert)
+    return Pen(
+        colour, marker="^" if worse != higher_is_better else "v", size=8 if alert else 11, inside=WHITE if alert else ""
+    )

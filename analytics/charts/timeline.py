@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from analytics.charts.style import GREY_TINT, GRID, GUIDE, INK, Pen
-from analytics.charts.wording import listing
+from analytics.charts.wording import listing, printable
 
 if TYPE_CHECKING:
     from analytics.charts.canvas import Canvas
@@ -43,7 +43,7 @@ def case_axis(canvas: Canvas, dates: np.ndarray) -> None:
 
 def changes_among_cases(changes: Changes, dates: np.ndarray) -> Marks:
     """Each change that has cases on both sides, between the last before it and the first after."""
-    found = [(int(np.searchsorted(dates, np.datetime64(date, "D"))), label) for date, label in changes]
+    found = [(int(np.searchsorted(dates, np.asarray(date, "datetime64[D]"))), label) for date, label in changes]
     return sorted((before + 0.5, label) for before, label in found if 0 < before < len(dates))
 
 
@@ -53,7 +53,7 @@ def period_range(periods: Sequence[str]) -> tuple[float, float]:
 
 def period_axis(canvas: Canvas, periods: Sequence[str]) -> None:
     """Label every period if there is room, and otherwise every second, fourth, eighth and so on."""
-    labels = [canvas.shorten(period, 110) for period in periods]
+    labels = [canvas.shorten(period, max(110, canvas.columns / len(periods) - 15)) for period in periods]
     room = max(map(canvas.measure, labels)) + 14
     step = 1
     while step * canvas.columns / len(periods) < room and step < len(periods):
@@ -78,7 +78,7 @@ def changes_among_periods(changes: Changes, periods: Sequence[str]) -> Marks:
             if isinstance(when, str):
                 if when == period:
                     marks.append((row + 0.5, label))
-            elif (days := _days(period)) and days[0] <= (date := np.datetime64(when, "D")) < days[1]:
+            elif (days := _days(period)) and days[0] <= (date := np.asarray(when, "datetime64[D]")) < days[1]:
                 marks.append((row + 0.5 + float((date - days[0]) / (days[1] - days[0])), label))
     return sorted(mark for mark in marks if mark[0] > 0.5)
 
@@ -94,7 +94,7 @@ def draw_changes(canvas: Canvas, marks: Marks) -> None:
     taken = canvas.left
     for (_, label), px, following in zip(marks, edges, edges[1:], strict=False):
         after, before = following - px - 9, px - taken - 9
-        if canvas.measure(label[:200]) <= after or after >= before:
+        if canvas.measure(printable(label)) <= after or after >= before:
             label = canvas.shorten(label, after)
             canvas.text(px + 5, canvas.top + 10, label, INK)
             taken = px + 5 + canvas.measure(label)

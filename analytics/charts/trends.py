@@ -72,7 +72,8 @@ def trend_chart(
         canvas.header("O/E with 95% interval", legend + timeline.gap_key(canvas, gaps), strip=bool(marks))
         timeline.period_axis(canvas, periods)
         top = np.nanmax([1.2, *(1.1 * oe), *(1.1 * raw_oe), *np.minimum(high, _CEILING)])
-        canvas.y_axis(-0.04 * top, 1.05 * top)
+        floor = np.nanmin([0.8, *low, *raw_oe])
+        canvas.y_axis(floor - 0.06 * (top - floor), top + 0.05 * (top - floor))
         canvas.level(1, BASELINE)
         scale = 1 if canvas.columns / len(x) >= 12 else 0.7
         canvas.plot(x, raw_oe, replace(_RAW, size=_RAW.size * scale), layer=2.5)

@@ -11,6 +11,11 @@ def number(value: float, digits: int = 1, *, signed: bool = False) -> str:
     return f"{sign}{abs(rounded):,.{digits}f}"
 
 
+def amount(value: float) -> str:
+    """An expected count, which must not read as 0.0 merely because it is small."""
+    return number(value, 1 if value >= 1 or value == 0 else 2 if value >= 0.01 else 4)
+
+
 def per_cent(proportion: float) -> str:
     return f"{100 * proportion:,.3g}%" if proportion < 10 else f"{proportion:,.0%}"
 
