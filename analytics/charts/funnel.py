@@ -141,6 +141,8 @@ def _name_points(
     """Put each name beside its point, clear of other points and names and if possible of lines, or leave it out."""
     boxes = np.column_stack([px - 5, px + 5, py - 5, py + 5])
     for i, name, bold in wanted:
+        if not bold and len(px) > _FEW and (np.hypot(px - px[i], py - py[i]) < 9).sum() > 1:
+            continue  # In a cluster, nobody could tell which point was meant.
         name = canvas.shorten(name, 80 + canvas.columns / 7, bold=bold)
         half, gap = canvas.measure(name, bold=bold) / 2, 13 if bold else 8
         places = []
