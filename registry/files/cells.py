@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from registry.refusals import Refusal
 
 Text = pa.Array | pa.ChunkedArray
+Day = datetime.date | None
 Order = Literal["dmy", "mdy"]
 
 # A two-digit year is one of the hundred from this one on, as in POSIX. It comes last in a date.
@@ -22,12 +23,15 @@ _YEARS = range(1900, 2100)
 _SERIAL_ZERO = datetime.date(1899, 12, 30)
 _SERIALS = range(25_569, 73_051)  # 1970 to 2099
 _DAY = 86_400
+_LONGEST_DATE = 60
 _NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:length]: number for number, name in enumerate(_NAMES.split(), 1) for length in (3, 4, 9)}
 
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 _DAY_AND_TIME = r"(?is)^(?P<day>.*?)(?:(?:[\s\x{a0},:_]+|T|\s+at\s+)(?P<time>\d{1,2}(?::\d\d.*|\s*[ap]\.?m\.?)))?$"
+# After a date in figures, a time needs no colon.
+_BARE_TIME = re.compile(r"(\d+[-/.]\d+[-/.]\d+) (\d{4}|\d\d?[.h]\d\d(?:\.\d\d)?)", re.ASCII)
 _COMPACT = re.compile(r"(\d{8})[T _]?(\d{4}|\d{6})Z?", re.ASCII)
 _SERIAL = re.compile(r"(\d{5})(?:[.,](\d+))?", re.ASCII)
 _ORNAMENTS = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|(?<=\d)(st|nd|rd|th)\b|\bof\b|(?<=\d)z$")
@@ -124,16 +128,15 @@ def date_order(columns: Iterable[Text]) -> Order | None:
 
 def dates(text: Text, order: Order | None) -> Dates:
     """Read dates, with any time of day as written. With no order, a date that depends on one is bad."""
+    if order is None:
+        return _dates(text, lambda day_first, month_first: day_first if day_first == month_first else None)
+    return _dates(text, lambda day_first, month_first: day_first if order == "dmy" else month_first)
 
-    def read(cell: str) -> tuple[datetime.date | None, float]:
-        day_first, month_first, seconds = _readings(cell)
-        if order is None:
-            return (day_first if day_first == month_first else None), seconds
-        return (day_first if order == "dmy" else month_first), seconds
 
+def _dates(text: Text, choose: Callable[[Day, Day], Day]) -> Dates:
     days, clocks, positions = _split(text)
     distinct, places = _distinct(days)
-    readings = [read(cell) for cell in distinct.to_pylist()]
+    readings = [(choose(*both), seconds) for *both, seconds in map(_readings, distinct.to_pylist())]
     day = np.array([day for day, _ in readings], "datetime64[D]")[places]
     seconds = np.array([seconds for _, seconds in readings], float)[places]
     timed = _mask(pc.not_equal(clocks, ""))
@@ -151,14 +154,14 @@ def times(text: Text) -> Times:
         if re.fullmatch(r"0?[.,]\d+", cell, re.ASCII):
             # 0.30 may be half past midnight or 0.3 of a day.
             return None if re.fullmatch(r"0[.,][0-5]\d", cell) else _fraction(cell.lstrip("0")[1:])
-        day, _, seconds = _readings(cell)
-        return seconds if day and not np.isnan(seconds) else _clock(cell)
+        return _clock(cell)
 
-    distinct, positions = _distinct(text)
-    dated = pc.match_substring_regex(distinct, r"^[^:]*\d[^:]*[-/. ][^:]*[\sT]\d{1,2}:\d\d")
-    clocks = pc.if_else(dated, pc.extract_regex(distinct, _DAY_AND_TIME).field("time"), distinct)
-    value, bad = decode(clocks, read)
-    return Times(_spread(value.astype(float), positions, np.nan), _spread(bad, positions, False))
+    seconds = _dates(text, lambda day_first, month_first: day_first or month_first).seconds
+    rest = np.isnan(seconds)
+    value, unread = decode(text.filter(rest), read)
+    bad = np.zeros(len(text), bool)
+    seconds[rest], bad[rest] = value.astype(float), unread
+    return Times(seconds, bad)
 
 
 def decode(text: Text, read: Callable[[str], Any]) -> Decoded:
@@ -196,14 +199,16 @@ def _split(text: Text) -> tuple[pa.Array, pa.Array, np.ndarray]:
     return parts.field("day"), parts.field("time"), positions
 
 
-def _readings(cell: str) -> tuple[datetime.date | None, datetime.date | None, float]:
+def _readings(cell: str) -> tuple[Day, Day, float]:
     """A date read day first and month first, and the time that a serial or compact form carries."""
     seconds = np.nan
     cell = " ".join(cell.split())
+    if len(cell) > _LONGEST_DATE:
+        return None, None, seconds
     if match := _SERIAL.fullmatch(cell):
         day = _SERIAL_ZERO + datetime.timedelta(int(match[1])) if int(match[1]) in _SERIALS else None
         return day, day, _fraction(match[2]) if match[2] and int(match[2][:9]) else seconds
-    if (match := _COMPACT.fullmatch(cell)) and (clock := _clock(match[2])) is not None:
+    if (match := _COMPACT.fullmatch(cell) or _BARE_TIME.fullmatch(cell)) and (clock := _clock(match[2])) is not None:
         cell, seconds = match[1], clock
     if match := re.fullmatch(r"(\d{7,8})(\.0+)?", cell, re.ASCII):
         cell = match[1].zfill(8)
@@ -227,7 +232,7 @@ def _readings(cell: str) -> tuple[datetime.date | None, datetime.date | None, fl
     return day, day, seconds
 
 
-def _date(year: str, month: str, day: str) -> datetime.date | None:
+def _date(year: str, month: str, day: str) -> Day:
     if not day.isdigit() or len(day) > 2 or len(year) not in (2, 4):
         return None
     y = int(year) if len(year) == 4 else FIRST_SHORT_YEAR + (int(year) - FIRST_SHORT_YEAR) % 100

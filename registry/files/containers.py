@@ -50,18 +50,20 @@ def unpack(data: bytes, limit: int, *, zipped: bool = False) -> tuple[bytes, boo
             if {"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(archive.namelist()):
                 size = sum(member.file_size for member in archive.infolist())
                 check_size(size, LIMITS.workbook_bytes, "Unpacked, the workbook", SAVE_AS_CSV)
+                for part in archive.infolist():
+                    _read_member(archive, part)  # A part that understates its size fails its checksum here.
                 return data, True
             if zipped:
                 raise Refusal("The zip holds another zip. Unpack it and send the table.")
             member = _only_table(archive)
             check_size(member.file_size, min(limit, LIMITS.unpacked_bytes), "Unpacked, the file")
-            content = read_member(archive, member)
+            content = _read_member(archive, member)
     except (*_ZIP_ERRORS, ValueError, OverflowError):
         raise Refusal("The zip or workbook is damaged or cut short. Save it again and send the new copy.") from None
     return unpack(content, limit, zipped=True)
 
 
-def read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
     """Unpack in pieces, so that a member which understates its size is never unpacked beyond it."""
     if member.flag_bits & 1:
         raise Refusal("The zip has a password. Unpack it and send the table.")

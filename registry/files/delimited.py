@@ -4,8 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterator
-from contextlib import suppress
-from itertools import islice, pairwise
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +19,8 @@ DELIMITERS = "\t|;,"
 _STATED = re.compile(rb'"?sep=([\t -~])"?[,;\t ]*[\r\n]', re.IGNORECASE)
 _BATCH_CELLS = 200_000
 _SAMPLE_CELLS = 20_000
+# A spreadsheet may pad every row to its own full width. Empty cells up to there do not count as columns.
+_SHEET_COLUMNS = 16_384
 
 Columns = dict[int, pa.ChunkedArray]
 Record = tuple[int, list[str], list[str]]
@@ -68,26 +69,27 @@ def read(text: bytes, known: Collection[str], keep_all: bool) -> tuple[tuple[str
     check_rows(count)
     kept = header.kept(known, keep_all)
 
-    def parse(quoted: bool) -> tuple[tuple[str, ...], Columns, np.ndarray]:
-        width = len(header.headings)
-        if columns := _read_regular(text, delimiter, quoted, after, count, width, len(cells), kept):
-            lines = np.arange(after + 1, after + 1 + count)
-        else:
-            columns, lines = _read_rows(records(text, delimiter, quoted=quoted, after=after), delimiter, width, kept)
-        if not quoted and b'"' in text:
+    width = len(header.headings)
+    # A harvest has no quoting, so its quotes are plain characters. Other programs do quote between bars.
+    harvest = delimiter == "|" and '"' not in source[0]
+    quotings = [False, True] if harvest and b'"' in text else [not harvest]
+
+    def result(columns: Columns, lines: np.ndarray, quoted: bool) -> tuple[tuple[str, ...], Columns, np.ndarray]:
+        if not quoted and len(quotings) > 1:
             columns = {position: _unwrap(column) for position, column in columns.items()}
         return header.headings, columns, lines
 
-    if delimiter != "|" or '"' in source[0]:
-        return parse(quoted=True)
-    # A harvest has no quoting, so its quotes are plain characters. Other programs do quote between bars.
-    try:
-        return parse(quoted=False)
-    except Refusal:
-        if b'"' in text:
-            with suppress(Refusal):
-                return parse(quoted=True)
-        raise
+    for quoted in quotings:
+        if columns := _read_regular(text, delimiter, quoted, after, count, width, len(cells), kept):
+            return result(columns, np.arange(after + 1, after + 1 + count), quoted)
+    faults = []
+    for quoted in quotings:
+        try:
+            rows = records(text, delimiter, quoted=quoted, after=after)
+            return result(*_read_rows(rows, delimiter, width, kept), quoted)
+        except Refusal as fault:
+            faults.append(fault)
+    raise faults[0]
 
 
 def trim(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
@@ -108,13 +110,14 @@ def _find_layout(text: bytes, known: Collection[str]) -> tuple[str, Header, Reco
             for record in islice(records(text, delimiter, after=bool(stated)), SEARCHED_ROWS):
                 sample.append(record)
                 size += len(record[1])
-                if size > _SAMPLE_CELLS and len(sample) > 20:
+                if len(record[1]) > _SHEET_COLUMNS or (size > _SAMPLE_CELLS and len(sample) > 20):
                     break
-                check_columns(len(delimiter.join(record[1]).rstrip(delimiter).split(delimiter, LIMITS.columns)))
         except Refusal as refusal:
             # The delimiter may be the wrong one. If it is right, the fault is met again when the rows are read.
             fault = refusal
-        rows = [[cell.strip(SPACES) for cell in cells[: LIMITS.columns + 1]] for _, cells, _ in sample]
+        if max((len(cells) for _, cells, _ in sample), default=0) > _SHEET_COLUMNS:
+            check_columns(_SHEET_COLUMNS)
+        rows = [[cell.strip(SPACES) for cell in cells] for _, cells, _ in sample]
         if header := find_header(rows, known):
             width = len(header.headings)
             fits = width > 1 and all(len(row) >= width for row in rows[header.index :][:3] if any(row))
@@ -190,7 +193,7 @@ def _read_rows(rows: Iterator[Record], delimiter: str, width: int, kept: list[in
     chunks: dict[int, list[pa.Array]] = {position: [] for position in kept}
     batch: list[str] = []
     lines: list[int] = []
-    short: list[tuple[int, int]] = []
+    short: list[tuple[int, int]] = []  # The index and number of cells of each row with too few.
     ends_empty = False
     ending = "\n"
 
@@ -208,7 +211,7 @@ def _read_rows(rows: Iterator[Record], delimiter: str, width: int, kept: list[in
             raise spare_cells(line, width)
         ends_empty = ends_empty or not cells[-1]
         if len(cells) < width:
-            short.append((line, len(cells)))
+            short.append((len(lines), len(cells)))
             cells += [""] * (width - len(cells))
         ending = source[-1]
         lines.append(line)
@@ -217,21 +220,26 @@ def _read_rows(rows: Iterator[Record], delimiter: str, width: int, kept: list[in
             flush()
     flush()
     if short:
-        _check_short(short, width, ends_empty, lines[-1], ending.endswith(("\n", "\r")))
+        _check_short(short, lines, width, ends_empty or delimiter == "|", ending.endswith(("\n", "\r")))
     return {position: pa.chunked_array(parts) for position, parts in chunks.items()}, np.array(lines, np.int64)
 
 
-def _check_short(short: list[tuple[int, int]], width: int, ends_empty: bool, last: int, closed: bool) -> None:
-    """Short rows are safe only from a program that always leaves off empty last cells."""
-    habit = len(short) > 1 and not ends_empty
-    for (line, cells), (next_line, next_cells) in pairwise(short):
-        if next_line == line + 1 and cells + next_cells == width + 1:
+def _check_short(short: list[tuple[int, int]], lines: list[int], width: int, padded: bool, closed: bool) -> None:
+    """Short rows are safe only from a program that always leaves off empty last cells, and never in a harvest."""
+    first = previous = -2
+    joined = 0
+    for row, cells in short:
+        first, joined = (first, joined + cells - 1) if row == previous + 1 and joined < width else (row, cells)
+        previous = row
+        if joined == width:
             raise Refusal(
-                f"Lines {line:,} and {next_line:,} look like one record, split by a line break in a cell. "
+                f"Lines {lines[first]:,} to {lines[row]:,} look like one record, split by a line break in a cell. "
                 f"Join them, or give each of them {width:,} cells."
             )
-    line, cells = short[-1] if habit else short[0]
-    if line == last and not (habit and closed):
+    habit = len(short) > 1 and not padded and all(cells > 1 for _, cells in short)
+    row, cells = short[-1] if habit else short[0]
+    line = lines[row]
+    if line == lines[-1] and not (habit and closed):
         raise Refusal(
             f"The last line, {line:,}, has only {cells:,} of the {width:,} cells, so the file may have been cut short. "
             "Export it again or, if that line is a footer, remove it."

@@ -20,7 +20,7 @@ class Limits:
     workbook_cells: int = 10_000_000
     workbook_memory: int = 900 * MB
     workbook_seconds: int = 120
-    grid_bytes: int = 5 * MB
+    grid_bytes: int = 2 * MB
     grid_cells: int = 200_000
 
 

@@ -22,16 +22,15 @@ from registry.files.headers import NO_HEADER, SEARCHED_ROWS, SPACES, Header, che
 from registry.files.limits import LIMITS, SAVE_AS_CSV, check_columns
 from registry.refusals import Refusal
 
-_DAMAGED = "The workbook is damaged, or is not a spreadsheet. Open it, save it again as xlsx or CSV, and send that."
-_TOO_LARGE = (
-    "The workbook is damaged, or a sheet spans more than the limit of {:,} cells. "
-    f"Delete any stray cells far below or beside the table. Otherwise: {SAVE_AS_CSV}"
-)
+_REMEDY = "Delete any stray cells far below or beside the table and save it again, or save it as CSV."
+_DAMAGED = f"The workbook is damaged, far too large, or not a spreadsheet. {_REMEDY}"
+_TOO_LARGE = "The workbook spans more than the limit of {:,} cells, empty ones included. " + _REMEDY
+_ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 _EXACT_DIGITS = 1e15
 
 
 def read(data: bytes, *, known: Collection[str] | None = None, keep_all: bool = False) -> Any:
-    """With `known`, the table as (headings, kept positions, columns, lines, sheet); without, every (sheet, rows)."""
+    """With `known`, the table as (headings, kept positions, columns, lines, sheet); without, (cells, line, sheet)s."""
     request = json.dumps({"known": None if known is None else sorted(known), "keep_all": keep_all})
     try:
         # A panic's message may quote a cell, so standard error is discarded.
@@ -46,8 +45,10 @@ def read(data: bytes, *, known: Collection[str] | None = None, keep_all: bool = 
         )
     except subprocess.TimeoutExpired:
         raise Refusal(f"The workbook took more than {LIMITS.workbook_seconds} seconds to read. {SAVE_AS_CSV}") from None
+    if done.returncode == 1:
+        raise RuntimeError("The process that reads workbooks did not start.")
     if done.returncode:
-        raise Refusal(_TOO_LARGE.format(LIMITS.workbook_cells))
+        raise Refusal(_DAMAGED)
     answer = json.loads(done.stdout)
     if "refusal" in answer:
         raise Refusal(answer["refusal"])
@@ -97,13 +98,15 @@ class _Book:
         )
 
     def _rows(self, book: CalamineWorkbook, name: str) -> Iterator[list[Any]]:
-        """Every row from the sheet's first, so that counting them gives row numbers."""
+        """Every row and column from A1 on, so that counting them gives their numbers."""
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         if sheet.end is None:
             return iter(())
-        if (sheet.end[0] + 1) * sheet.width > self.most_cells:
+        if (sheet.end[0] + 1) * (sheet.end[1] + 1) > self.most_cells:
             raise Refusal(_TOO_LARGE.format(self.most_cells))
-        return sheet.iter_rows(preserve_errors=True)
+        margin = [""] * (sheet.end[1] + 1 - sheet.width)
+        rows = sheet.iter_rows(preserve_errors=True)
+        return (margin + row for row in rows) if margin else rows
 
 
 def _table(book: _Book, known: Collection[str], keep_all: bool) -> tuple[Any, ...]:
@@ -146,20 +149,27 @@ def _columns(
     return columns, lines
 
 
-def _answer(data: bytes, known: list[str] | None, keep_all: bool) -> dict[str, Any]:
+def _answer(data: bytes, known: list[str] | None, keep_all: bool) -> str:
+    most_cells = LIMITS.grid_cells if known is None else LIMITS.workbook_cells
     try:
+        book = _Book(data, most_cells)
         if known is not None:
-            return {"result": _table(_Book(data, LIMITS.workbook_cells), set(known), keep_all)}
-        book = _Book(data, LIMITS.grid_cells)
-        return {"result": [(name, [list(map(as_text, row)) for row in book.rows(name)]) for name in book.names]}
+            return json.dumps({"result": _table(book, set(known), keep_all)})
+        rows = ((name, line, row) for name in book.names for line, row in enumerate(book.rows(name), 1))
+        grid, size = [], 0
+        for name, line, row in rows:
+            grid.append((list(map(as_text, row)), line, name))
+            if (size := size + len(row)) > most_cells:
+                raise Refusal(_TOO_LARGE.format(most_cells))
+        return json.dumps({"result": grid})
     except Refusal as refusal:
-        return {"refusal": str(refusal)}
-    except PasswordError:
-        return {"refusal": "The workbook has a password. Save a copy without one and send that."}
-    except MemoryError:
-        return {"refusal": _TOO_LARGE.format(LIMITS.workbook_cells)}
-    except BaseException:  # A panic in calamine is no Exception.
-        return {"refusal": _DAMAGED}
+        message = str(refusal)
+    except BaseException as error:  # A panic in calamine is no Exception.
+        if isinstance(error, PasswordError) or _ENCRYPTED in data:
+            message = "The workbook has a password. Save a copy without one and send that."
+        else:
+            message = _TOO_LARGE.format(most_cells) if "limit exceeded" in str(error) else _DAMAGED
+    return json.dumps({"refusal": message})
 
 
 def _serve() -> None:
@@ -169,7 +179,7 @@ def _serve() -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core file would hold the patients' details.
         resource.setrlimit(resource.RLIMIT_AS, (LIMITS.workbook_memory, LIMITS.workbook_memory))
     request = json.loads(sys.stdin.buffer.readline())
-    sys.stdout.write(json.dumps(_answer(sys.stdin.buffer.read(), **request)))
+    sys.stdout.write(_answer(sys.stdin.buffer.read(), **request))
 
 
 if __name__ == "__main__":

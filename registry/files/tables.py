@@ -36,12 +36,13 @@ class Table:
 
 
 class GridRow(list[str]):
-    """A row's trimmed cells, which knows where it came from."""
+    """A row's trimmed cells, and where they came from. Cells split at spaces are not `aligned`: blanks are lost."""
 
-    def __init__(self, cells: Iterable[str], line: int, sheet: str | None = None) -> None:
+    def __init__(self, cells: Iterable[str], line: int, sheet: str | None = None, *, aligned: bool = True) -> None:
         super().__init__(cell.strip(SPACES) for cell in cells)
         self.line = line
         self.sheet = sheet
+        self.aligned = aligned
 
 
 def read_table(data: bytes, *, known: Collection[str], keep_all: bool = False) -> Table:
@@ -72,7 +73,7 @@ def read_grid(data: bytes) -> list[GridRow]:
     """Every row of a small file or pasted text, and of each visible sheet in turn. Rows may differ in length."""
     content, is_workbook = _open(data, LIMITS.grid_bytes)
     if is_workbook:
-        return [GridRow(row, line, name) for name, rows in sheets.read(content) for line, row in enumerate(rows, 1)]
+        return [GridRow(*row) for row in sheets.read(content)]
     if sum(map(content.count, (b"\n", b"\r", b"\t", b"|", b";", b","))) > LIMITS.grid_cells:
         raise Refusal(f"The table has more than the limit of {LIMITS.grid_cells:,} cells. Send the factors alone.")
     lines = re.split(r"\r\n?|\n", content.decode(errors="replace"))
@@ -81,7 +82,9 @@ def read_grid(data: bytes) -> list[GridRow]:
         _GRID_SIGNS, key=lambda mark: sum(bool(_GRID_SIGNS[mark].search(row[:999])) for row in lines)
     )
     if delimiter == " ":
-        return [GridRow(re.split(r"\s{2,}|\t", row.strip(SPACES)), line) for line, row in enumerate(lines, 1)]
+        return [
+            GridRow(re.split(r"\s{2,}|\t", row.strip(SPACES)), line, aligned=False) for line, row in enumerate(lines, 1)
+        ]
     return [GridRow(cells, line) for line, cells, _ in delimited.records(content, delimiter, after=bool(stated))]
 
 
