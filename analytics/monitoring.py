@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analytics.cases import Booleans, Floats, Integers, batches, check_cases, check_offsets, optional, sizes, totals
-from analytics.limits import design_limits
+from analytics.limits import ODDS_RATIOS, design_limits
 from analytics.run_lengths import run_length, weights
 
 __all__ = ["GroupMonitoring", "Monitoring", "Signals", "Track", "monitor", "monitor_groups", "run_length", "track"]
@@ -79,11 +79,12 @@ def monitor(
     """
     risks, events = check_cases(risk, outcome)
     _check_run_length(run_length)
-    tracks = []
-    for odds_ratio in _directions(higher_is_better):
-        limit = design_limits(risks, np.array([0, len(risks)]), odds_ratio, run_length)[0]
-        tracks.append(track(risks, events, odds_ratio=odds_ratio, limit=optional(limit)))
-    return Monitoring(*tracks)
+    limits = design_limits(risks, np.array([0, len(risks)]), run_length)[:, 0]
+    rise, fall = (
+        track(risks, events, odds_ratio=odds_ratio, limit=optional(limit))
+        for odds_ratio, limit in zip(ODDS_RATIOS, limits, strict=True)
+    )
+    return Monitoring(fall, rise) if higher_is_better else Monitoring(rise, fall)
 
 
 def monitor_groups(
@@ -104,9 +105,9 @@ def monitor_groups(
     limits = np.empty((2, len(bounds) - 1))
     found = []
     for groups, cases, within in batches(bounds):
-        for side, odds_ratio in enumerate(_directions(higher_is_better)):
-            limits[side, groups] = limit = design_limits(risks[cases], within, odds_ratio, run_length)
-            steps = weights(risks[cases], events[cases], odds_ratio)
+        limits[:, groups] = design_limits(risks[cases], within, run_length)
+        for side, odds_ratio in enumerate(ODDS_RATIOS):
+            limit, steps = limits[side, groups], weights(risks[cases], events[cases], odds_ratio)
             for group in _may_signal(steps, within, limit):
                 _, signals, starts = _follow(steps[within[group] : within[group + 1]], limit[group])
                 first = cases.start + within[group]
@@ -115,11 +116,8 @@ def monitor_groups(
                     for signal, start in zip(signals, starts, strict=True)
                 ]
     index, sides, start, owner = np.array(sorted(found), dtype=np.int64).reshape(-1, 4).T.copy()
-    return GroupMonitoring(limits[0], limits[1], Signals(owner, index, start, sides == 0))
-
-
-def _directions(higher_is_better: bool) -> tuple[float, float]:
-    return (0.5, 2.0) if higher_is_better else (2.0, 0.5)
+    worse = int(higher_is_better)
+    return GroupMonitoring(limits[worse], limits[1 - worse], Signals(owner, index, start, sides == worse))
 
 
 def _check_run_length(cases: float) -> None:

@@ -23,8 +23,8 @@ class Chain:
         share = count / count.sum()
         jump = np.log(odds_ratio)
         quiet = weights(risk, 0, odds_ratio)
-        fewest = int(np.ceil(abs(jump) * states / max(limit, abs(jump) / 8)))
-        spacings = abs(jump) / np.unique(np.linspace(fewest, 2 * fewest, 400).astype(np.int64))
+        fewest = int(np.ceil(abs(jump) * states / max(limit, 1e-9)))
+        spacings = abs(jump) / np.arange(fewest, 2 * fewest + 1, 1 + fewest // 400)
         common = np.argsort(-count, kind="stable")[:16]
         part = (quiet[common] / spacings[:, None]) % 1
         blur = (share[common] * part * (1 - part)).sum(axis=1) + (1 - share[common].sum()) / 6
