@@ -14,6 +14,7 @@ urlpatterns = [
     path("", include("audit.web.administration.urls")),
     path("", include("audit.web.calibration.urls")),
     path("", include("audit.web.harvests.urls")),
+    path("", include("audit.web.operations.urls")),
     path("", include("audit.web.reviews.urls")),
     path("api/v1/", include(api)),
 ]

@@ -1,11 +1,9 @@
-"""The web application."""
+"""The web application that `serve` runs."""
 
 import logging
-import os
 import time
 from typing import Any
 
-import django
 from django.core.files.uploadhandler import MemoryFileUploadHandler
 from django.core.handlers.wsgi import WSGIHandler
 from django.http import HttpRequest, HttpResponseBase
@@ -30,8 +28,3 @@ class Application(WSGIHandler):
             "Answered.", extra={"request": request, "status_code": response.status_code, "milliseconds": milliseconds}
         )
         return response
-
-
-os.environ.setdefault("DJANGO_SETTINGS_MODULE", "audit.settings")
-django.setup(set_prefix=False)
-application = Application()

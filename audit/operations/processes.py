@@ -48,7 +48,8 @@ def prepare_to_work() -> None:
 @contextmanager
 def until_stopped() -> Iterator[None]:
     """Ctrl-C and SIGTERM both end the block quietly."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         yield
 

@@ -4,7 +4,7 @@ import errno
 import gc
 import socket
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 import waitress
@@ -16,6 +16,7 @@ from django.urls import reverse
 
 from audit.operations import processes
 from audit.operations.workers import embedded_worker
+from audit.wsgi import Application
 from registry.files.limits import LIMITS
 from registry.refusals import Refusal
 
@@ -39,6 +40,9 @@ def serve(
     """
     with processes.until_stopped(), ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
+        address = _address(host, listener.getsockname()[1])
+        if not settings.PUBLIC_URL_GIVEN:
+            settings.PUBLIC_URL = address
         if connection.vendor != "sqlite":
             processes.require_migrated()
         elif not processes.is_migrated():
@@ -51,7 +55,7 @@ def serve(
         if with_worker or not settings.REDIS_URL:
             stack.enter_context(processes.sweeping())
             stack.enter_context(embedded_worker())
-        ready(_address(host, listener.getsockname()[1]))
+        ready(address)
         server.run()
 
 
@@ -74,16 +78,15 @@ def _address(host: str, port: int) -> str:
 
 
 def _create_server(listener: socket.socket) -> waitress.server.BaseWSGIServer:
-    # Building the application needs Django to be set up, and logging to be left as the command found it.
-    from audit.wsgi import application
-
     largest = LIMITS.bytes + ROOM_FOR_FIELDS
     return waitress.create_server(
-        application,
+        Application(),
         sockets=[listener],
         threads=THREADS,
         connection_limit=500,
         ident="",
+        # The settings say whether a proxy's headers are believed.
+        clear_untrusted_proxy_headers=False,
         max_request_body_size=largest,
         # Past these sizes waitress would move an upload or an export to a temporary file.
         inbuf_overflow=largest + 1,
@@ -93,14 +96,13 @@ def _create_server(listener: socket.socket) -> waitress.server.BaseWSGIServer:
 
 def _warm_up() -> None:
     """Do now what would slow the first pages."""
+    # Imported late, so that a refusal to start comes at once.
+    from analytics.charts import warm_up
+
     reverse("account_login")
     for folder in map(Path, settings.TEMPLATES[0]["DIRS"]):
         for template in folder.rglob("*.html"):
-            with suppress(Exception):
-                get_template(template.relative_to(folder).as_posix())
-    with suppress(ImportError):
-        from analytics.charts import warm_up
-
-        warm_up()
+            get_template(template.relative_to(folder).as_posix())
+    warm_up()
     # What is loaded by now lives as long as the process, so the collector need not look at it during a request.
     gc.freeze()

@@ -28,15 +28,17 @@ KEEP_FINISHED_JOBS = timedelta(days=30)
 ANNOUNCED_AT_ONCE = 50
 
 
-def start(stopping: threading.Event) -> None:
+def start(stopping: threading.Event) -> list[threading.Thread]:
     """Sweep until `stopping` is set. Each duty has a thread, so that one that waits for a lock holds up no other."""
     duties: list[tuple[float, list[Callable[[], object]]]] = [
         (_pace(), [StallWatch(), queue.release_expired, announce_again, show_life]),
         (_pace(), [lambda: stand_in(stopping)]),
         (CHORE_SECONDS, [import_string(name) for name in CHORES]),
     ]
-    for seconds, steps in duties:
-        threading.Thread(target=_repeat, args=(seconds, steps, stopping), daemon=True).start()
+    threads = [threading.Thread(target=_repeat, args=(*duty, stopping), daemon=True) for duty in duties]
+    for thread in threads:
+        thread.start()
+    return threads
 
 
 def _pace() -> float:

@@ -116,13 +116,18 @@ def release_expired() -> int:
         return release(expired.filter(pk__in=free), reason)
 
 
+def requeue(jobs: QuerySet[Job]) -> None:
+    """Queue running jobs again without counting the attempt, which ended through no fault of theirs."""
+    jobs.update(state=Job.State.QUEUED, last_attempt=F("last_attempt") + 1)
+
+
 def hand_back(patience: float) -> None:
-    """Before this process ends: let its jobs finish, or after `patience` seconds queue them again at no cost."""
+    """Before this process ends: let its jobs finish, or after `patience` seconds queue them again."""
     deadline = time.monotonic() + patience
     while _in_hand and time.monotonic() < deadline:
         time.sleep(0.05)
     for lease in _in_hand.copy():
-        lease.held().update(state=Job.State.QUEUED, last_attempt=F("last_attempt") + 1)
+        requeue(lease.held())
 
 
 def perform_next(*kinds: str) -> bool:

@@ -1,8 +1,11 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from django.conf import settings
+
 from audit.management import base
 from audit.operations.server import LOOPBACK, serve
+from registry.access.invitations import first_admin_link
 
 
 class Command(base.Command):
@@ -18,5 +21,10 @@ class Command(base.Command):
         serve(port, host, self.greet, with_worker=with_worker)
 
     def greet(self, address: str) -> None:
-        self.stdout.write(f"Serving at {address}/ (Ctrl-C stops it)")
+        lines = [f"Serving at {address}/ (Ctrl-C stops it)"]
+        if settings.PUBLIC_URL_GIVEN:
+            lines.append(f"People reach it at {settings.PUBLIC_URL}/")
+        if link := first_admin_link():
+            lines.append(f"To create the first admin, open this link. It works once:\n  {settings.PUBLIC_URL}{link}")
+        self.stdout.write("\n".join(lines))
         self.stdout.flush()
