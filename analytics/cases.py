@@ -76,6 +76,12 @@ def ranges(starts: Integers, lengths: Integers) -> Integers:
     return np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(lengths)
 
 
+def interleave(even: Integers, odd: Integers) -> Integers:
+    both = np.empty(2 * len(even), dtype=np.int64)
+    both[::2], both[1::2] = even, odd
+    return both
+
+
 def totals(values: NDArray, offsets: Integers) -> NDArray:
     """Each group's sum, which to the last bit depends on that group's values alone. Booleans are counted."""
     dtype = np.int64 if values.dtype == np.bool_ else values.dtype

@@ -4,7 +4,8 @@ Testing a halving of the odds on risks p is the same as testing a doubling on 1 
 μ the chart's mean fall per case, h depends mainly on the total fall, μ × run length. The dependence is known exactly
 when all risks tend to 0 and when all tend to 1, for then the chart is a Poisson process with drift. The formula blends
 those two curves and adds a small correction, fitted to the Markov chain, in the moments of the mix. The chain itself
-takes over wherever the run length is not smooth in h: for small limits, and for nearly equal risks.
+takes over wherever the run length is not smooth in h: for small limits, for nearly equal risks, and for risks split
+between the two extremes.
 """
 
 from functools import cache
@@ -12,18 +13,35 @@ from math import factorial
 
 import numpy as np
 
-from analytics.cases import Booleans, Floats, Integers, offsets_of, sizes, totals
+from analytics.cases import Booleans, Floats, Integers, offsets_of, ranges, sizes, totals
 from analytics.run_lengths import Chain
 
 ODDS_RATIOS = (2.0, 0.5)
 LN2 = float(np.log(2))
 # The weights of `correction_terms`, as printed by tests/analytics/fit_limit_correction.py.
-CORRECTION = (0.16939, -0.07559, -0.20002, -0.15941, -0.02232, -0.02706, -0.13167, 0.10142, -0.01236, 0.27354, -0.16008, -0.21739, 0.15258, 0.18846)
+CORRECTION = (
+    0.11832,
+    -0.06103,
+    -0.15518,
+    -0.12523,
+    -0.01888,
+    -0.02739,
+    -0.10717,
+    0.11533,
+    -0.04436,
+    0.22375,
+    0.02054,
+    0.02314,
+    0.00582,
+    -0.00601,
+)
 SHORTEST = 300  # below this run length a single case is too large a part of it for the formula
 # At each limit, the largest m(1 - m) for which the formula holds, m being the mix's variance-weighted mean risk.
 SMOOTH = (0.0, 0.75, 0.85, 1.25, 1.3, 1.45, 1.55, 2.3, 2.4), (0.001, 0.002, 0.008, 0.008, 0.006, 0.006, 0.02, 0.035, 1)
+LEAST_WITHIN = 0.4  # the weighted mean of p(1 - p) over m(1 - m), which is small when risks are near both 0 and 1
 DIVISIONS = np.arange(2, 25)  # weights that are multiples of (ln 2)/k put steps of about 70%/k into the run length
 STEP_TOLERANCE = 0.002
+SAMPLE = 251  # cases looked at for steps, which need nearly all of a group's weights to be on the lattice
 CHAIN_STATES = 350
 CHAIN_TOLERANCE = 0.008
 
@@ -61,13 +79,16 @@ def formula(risk: Floats, offsets: Integers, run_length: float) -> tuple[Floats,
 
     evenness = mean * (1 - mean)
     smooth = (evenness <= np.interp(limits, *SMOOTH)) & (run_length >= SHORTEST)
+    smooth &= 1 - moments[1] >= LEAST_WITHIN * 4 * evenness
     for side, fall in enumerate(falls):
         # Lower risks than these only make steps too fine to matter.
         doubtful = smooth[side] & (evenness[side] > 0.03)
         if doubtful.any():
-            chosen = fall[doubtful.repeat(sizes(offsets))]
+            taken = np.minimum(cases[doubtful], SAMPLE)
+            place = ranges(np.zeros_like(taken), taken) * (cases[doubtful] / taken).repeat(taken)
+            chosen = fall[offsets[:-1][doubtful].repeat(taken) + place.astype(np.int64)]
             spread = (variance / cases)[doubtful] * LN2**2
-            smooth[side, doubtful] = ~_has_steps(chosen, cases[doubtful], spread, limits[side, doubtful])
+            smooth[side, doubtful] = ~_has_steps(chosen, taken, spread, limits[side, doubtful])
     return limits, smooth, terms
 
 
@@ -137,13 +158,14 @@ def _by_chain(risk: Floats, odds_ratio: float, run_length: float, guess: float) 
     chain = Chain(risk, odds_ratio, guess, CHAIN_STATES)
     short, long = 0, np.inf
     states = round(guess / chain.spacing + 0.5)
+    errors = {0: -np.inf}
     for attempt in range(100):
-        error = np.log(chain.run_length(states) / run_length)
+        errors[states] = error = np.log(chain.run_length(states) / run_length)
         if abs(error) < CHAIN_TOLERANCE:
             break
         short, long = (states, long) if error < 0 else (short, states)
         if long - short == 1:
-            states = int(long)
+            states = short if -errors[short] < min(errors[int(long)], 2 * CHAIN_TOLERANCE) else int(long)
             break
         states -= round(np.clip(error, -1, 1) * min(guess, 1) / chain.spacing * (1 + attempt))
         if not short < states < long or (attempt >= 2 and short and long < np.inf):

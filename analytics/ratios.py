@@ -19,7 +19,8 @@ from analytics.cases import (
     sizes,
     totals,
 )
-from analytics.poisson_binomial import count_limits, distributions, floor_for
+from analytics.inversion import tails_and_limits
+from analytics.poisson_binomial import distributions, floor_for
 
 ALERT = 0.025
 ALARM = 0.001
@@ -183,10 +184,8 @@ def _test(
     advisory = expected > ADVISORY_SHARE * baseline
     widening = np.where(advisory, 1.0, np.sqrt(1 + expected / baseline))
     level = _rescale(np.full(len(expected), ALERT), widening)
-    support = totals(risk == 1, offsets), totals(risk > 0, offsets)
-    low, high = count_limits(null, risk, offsets, observed, support, level)
-    p_high = _rescale(null.split(observed)[1], 1 / widening)
-    p_low = _rescale(null.split(observed + 1)[0], 1 / widening)
+    p_high, p_low, low, high = tails_and_limits(null, risk, offsets, observed, level)
+    p_high, p_low = _rescale(p_high, 1 / widening), _rescale(p_low, 1 / widening)
     adverse = 0 if higher_is_better else 1
     critical = null.critical(level * ROUNDING, upper=not higher_is_better)
     chance = _rescale(null.split(critical)[adverse], 1 / widening)
