@@ -33,6 +33,10 @@ class Cell(NamedTuple):
         return not self.labels and bool(_FIGURE.fullmatch(self.text) or NO_FACTOR.fullmatch(self.text))
 
     @property
+    def is_remark(self) -> bool:
+        return not (self.labels or self.is_figure or DECIMAL.search(self.text))
+
+    @property
     def dimensions(self) -> set[str]:
         return {label.dimension for label in self.labels or () if label.dimension}
 

@@ -65,7 +65,8 @@ def read_factors(
     found = _Found()
     for name, group in groupby(rows, lambda row: row.sheet):
         lines = [filled_cells(row) for row in group]
-        if read_labels(name or "") or any(cell.labels or _field(cell) for line in lines for cell in line):
+        # A workbook may have a sheet of notes, which names nothing that a factor could belong to.
+        if name is None or read_labels(name) or any(cell.labels or _field(cell) for line in lines for cell in line):
             _Page(found, defaults, name).read(lines)
     if found.faults:
         more = ["There are more faults after these."] * (len(found.faults) > MOST_FAULTS)
@@ -107,6 +108,7 @@ class _Page:
         self.header = GridRow([], 0)
         self.levels: list[list[Cell]] = []  # A grid's rows of column headings; the upper ones span columns.
         self.side: dict[int, str] = {}  # The dimension last seen in each column of row labels.
+        self.beside: set[int] = set()  # Columns of row labels that stand among or after the factors.
         self.titles: set[str] = set()
         self.doubt: Cell | None = None  # Text that may be the title of a block that is not understood.
         self.started = self.under_header = False
@@ -174,7 +176,8 @@ class _Page:
             self.found.add(figure, self._complete(figure, codes), version.text or None if version else None)
 
     def _holds_factors(self, line: list[Cell]) -> bool:
-        text = PROSE.sub("", " ".join(cell.text for cell in line))
+        # Twice, since "version" and its number may be two cells, while a note ends with its own cell.
+        text = PROSE.sub("", " ".join(PROSE.sub("", cell.text) for cell in line))
         if not any(cell.labels for cell in line) and not DECIMAL.search(text):
             # Whole numbers are common in titles, so they count only below the headings.
             whole = re.search(r"(^|\s)\d{1,3}$", text)
@@ -196,7 +199,10 @@ class _Page:
         if labelled and not dimensions:
             dimensions = next((cell.dimensions for cell in reversed(labelled) if cell.dimensions), set())
         start = next((index for index, cell in enumerate(line) if dimensions & cell.dimensions), len(line))
-        while start and line[start - 1].labels == (Label(None, ALL),) and start < len(line):
+        while 0 < start < len(line) and (
+            line[start - 1].labels == (Label(None, ALL),)
+            or (start > 1 and line[start - 1].labels is None and not line[0].row.aligned)
+        ):
             start -= 1
         columns = [cell for cell in line[start:] if cell.labels != ()]
         is_header = len(columns) > 1
@@ -209,12 +215,15 @@ class _Page:
         if is_header:
             spanning = [level for level in self.levels if not any(cell.dimensions & dimensions for cell in level)]
             self.levels = [*(spanning if self.under_header else ()), columns]
+            self.beside = {cell.column for cell in line[start:] if cell.row.aligned and _field(cell) in DIMENSIONS}
             self.fields, self.under_header = {}, True
             self.doubt = self.doubt if self.started else None
             for dimension in dimensions:
                 self.above.pop(dimension, None)
 
     def _read_title(self, cell: Cell, may_head: bool) -> None:
+        if (broken := re.fullmatch(r"(.*)([+&/]|\b(and|or|with))", cell.text)) and read_labels(broken[1]):
+            raise Fault(cell, f"{cell.quoted} runs on to the next line. Put the whole label on one line.")
         if cell.labels is None or len(cell.dimensions) < len(cell.labels):
             if not PROSE.sub("", cell.text).strip(" :.-=_"):
                 return
@@ -234,13 +243,15 @@ class _Page:
             self.doubt = self.doubt if dated else None
         self.above |= codes
 
-    def _read_grid_row(self, line: list[Cell]) -> None:
+    def _read_grid_row(self, whole: list[Cell]) -> None:
+        beside = [cell for cell in whole if self.levels and cell.column in self.beside]
+        line = [cell for cell in whole if cell not in beside]
         first = self.levels[-1][0].column if self.levels and line[0].row.aligned else math.inf
         count = next((i for i, c in enumerate(line) if c.is_figure or (i and c.column >= first and not c.labels)), None)
         if count is None:
-            cell = next(cell for cell in line if cell.labels is None)
+            cell = next((cell for cell in whole if cell.labels is None), whole[0])
             raise Fault(cell, f"{cell.quoted} is not understood. Give each label and each factor a cell of its own.")
-        side, figures = line[:count], line[count:]
+        side, figures = line[:count] + beside, line[count:]
         stated = self._codes(side)
         if clash := next((cell for cell in side if cell.dimensions & self.across), None):
             raise Fault(clash, f"{clash.quoted} stands where the headings expect a factor. Check the row's cells.")
@@ -249,7 +260,7 @@ class _Page:
             try:
                 if NO_FACTOR.fullmatch(figure.text):
                     continue
-                if headings and headings[-1].labels is None and not (figure.is_figure or DECIMAL.search(figure.text)):
+                if headings and headings[-1].labels is None and figure.is_remark:
                     continue  # A column of remarks.
                 self.found.add(figure, self._complete(figure, stated | self._codes(headings, across=True)), None)
             except Fault as fault:
@@ -272,14 +283,14 @@ class _Page:
             return [(figure, [heading]) for figure, heading in zip(figures, lowest, strict=True)]
         # Pasting often loses the empty corner before the first heading.
         last_side = max([*self.side, *(cell.column for cell in side)], default=-1)
-        shift = 0 if upper else max(0, last_side + 1 - lowest[0].column)
+        shift = 0 if upper or self.beside else max(0, last_side + 1 - lowest[0].column)
         headings = {cell.column + shift: cell for cell in lowest}
         placed = []
         for figure in figures:
             spans = [[cell for cell in level if cell.column <= figure.column] for level in upper]
             if figure.column in headings and all(spans):
                 placed.append((figure, [*(span[-1] for span in spans), headings[figure.column]]))
-            elif figure.is_figure or DECIMAL.search(figure.text):
+            elif not figure.is_remark:
                 raise Fault(figure, f"{figure.quoted} has no heading above it. Line it up with its column.")
         return placed
 

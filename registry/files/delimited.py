@@ -50,9 +50,10 @@ def records(text: bytes, delimiter: str, *, quoted: bool = True, after: int = 0)
         if source:
             raise _open_quote(line)
 
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     try:
-        for cells in csv.reader(feed(), delimiter=delimiter, quoting=quoting, skipinitialspace=True):
+        for cells in csv.reader(
+            feed(), delimiter=delimiter, quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE, skipinitialspace=True
+        ):
             yield line, cells, source
             line += len(source)
             source = []

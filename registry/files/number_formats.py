@@ -53,7 +53,7 @@ def spell_out(data: bytes) -> bytes:
         result = io.BytesIO()
         with zipfile.ZipFile(result, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as copy:
             for name in names:
-                copy.writestr(name, changed.pop(name, None) or archive.read(name))
+                copy.writestr(name, changed.pop(name, b"") or archive.read(name))
     return result.getvalue()
 
 

@@ -21,7 +21,7 @@ _GRID_SIGNS = {
     "|": re.compile(r"\|"),
     ";": re.compile(r";"),
     ",": re.compile(r"\D,|,\D|,$|,\d+[.,]|\.\d+,|\d{4},"),
-    " ": re.compile(r"[^\s,;|][ \xa0]+\d+[.,]\d+\W*$"),
+    " ": re.compile(r"[^\s,;|][ \xa0]+\d+[.,]\d+(\W*$|\s)"),
 }
 
 

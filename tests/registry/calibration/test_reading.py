@@ -114,6 +114,12 @@ def test_versions_keep_their_own_factors():
     assert [(row.model_version, row.factor) for row in read_factors(text.encode())] == [("A", 1.1), ("B", 1.2)]
 
 
+def test_labels_may_stand_after_the_factors_and_remarks_are_ignored():
+    text = "2008,Outcome,2007,Procedure,Remarks\n1.1,Stroke,1.2,AVR,revised"
+    assert read(text, category="cabg") == {(2008, "avr", "stroke"): 1.1, (2007, "avr", "stroke"): 1.2}
+    assert "Line 1, column 4" in refusal("Outcome,2007,2008,Group\nStroke,1.1,1.2,AVR", category="cabg")
+
+
 def test_two_rows_of_headings():
     text = """,Isolated CABG,,AVR+CABG,
 ,2007,2008,2007,2008
@@ -198,6 +204,9 @@ def test_bad_factors_are_named(layout, value):
         ("CABG\t2007\t2007-2008\nStroke\t1.1\t1.2", "“2007-2008”"),
         ("CABG\t2007\t1008\nStroke\t1.1\t1.2", "“1008” is not a year"),
         ("CABG\nPublished\t2009\nStroke\t1.1", "“Published”"),
+        ("CABG 2007 2008\nStroke 1.1 1.2\nMV Repair +\nCABG\nReop 1.3 1.4", "runs on to the next line"),
+        ("CABG  Bleeding  Stroke  Reop\n2008  1.1  1.2", "3 headings"),
+        ("CABG\t2007\t2008\nStroke\t1.1\t1.2\nNote\t1.3\t1.4", "“Note”"),
         ("Strok 1.3\nCABG 2008\nReop 1.1", "“Strok”"),
     ],
 )
