@@ -246,7 +246,7 @@ class _Page:
     def _read_grid_row(self, whole: list[Cell]) -> None:
         beside = [cell for cell in whole if self.levels and cell.column in self.beside]
         line = [cell for cell in whole if cell not in beside]
-        first = self.levels[-1][0].column if self.levels and line[0].row.aligned else math.inf
+        first = self.levels[-1][0].column if self.levels and whole[0].row.aligned else math.inf
         count = next((i for i, c in enumerate(line) if c.is_figure or (i and c.column >= first and not c.labels)), None)
         if count is None:
             cell = next((cell for cell in whole if cell.labels is None), whole[0])

@@ -9,7 +9,8 @@ from pathlib import PurePosixPath
 
 import charset_normalizer
 
-from registry.files.limits import LIMITS, MB, SAVE_AS_CSV, check_size
+from registry.files.headers import SEARCHED_ROWS
+from registry.files.limits import LIMITS, MB, SAVE_AS_CSV, check_rows, check_size, long_line
 from registry.refusals import Refusal
 
 _XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
@@ -41,6 +42,7 @@ def unpack(data: bytes, limit: int, *, zipped: bool = False) -> tuple[bytes, boo
         if data.startswith(signature):
             raise Refusal(f"The file is {kind}, not a table. {_SEND_A_TABLE}")
     if not data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        _check_lines(data, 0)
         return data, False
     # Listing a zip builds an object for each entry, so the entries are counted first.
     if data.count(b"PK\x01\x02") > _MOST_MEMBERS:
@@ -57,23 +59,40 @@ def unpack(data: bytes, limit: int, *, zipped: bool = False) -> tuple[bytes, boo
                 raise Refusal("The zip holds another zip. Unpack it and send the table.")
             member = _only_table(archive)
             check_size(member.file_size, min(limit, LIMITS.unpacked_bytes), "Unpacked, the file")
-            content = _read_member(archive, member)
+            content = _read_member(archive, member, is_text=True)
     except (*_ZIP_ERRORS, ValueError, OverflowError):
         raise Refusal("The zip or workbook is damaged or cut short. Save it again and send the new copy.") from None
     return unpack(content, limit, zipped=True)
 
 
-def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, *, is_text: bool = False) -> bytes:
     """Unpack in pieces, so that a member which understates its size is never unpacked beyond it."""
     if member.flag_bits & 1:
         raise Refusal("The zip has a password. Unpack it and send the table.")
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise Refusal("The zip uses an unusual kind of compression. Unpack it and send the table.")
     content = io.BytesIO()
+    lines = 0
     with archive.open(member) as stream:
         while piece := stream.read(MB):
+            if not content.tell() and piece.startswith((b"PK", _XLS_SIGNATURE)):
+                is_text = False
+            if is_text:
+                lines = _check_lines(piece, lines)
             content.write(piece)
     return content.getvalue()
+
+
+def _check_lines(text: bytes, lines: int) -> int:
+    """The running count of lines. Text that is far past a limit is refused before it is unpacked or decoded whole."""
+    for start in range(0, len(text), LIMITS.line_bytes):
+        piece = text[start : start + LIMITS.line_bytes]
+        breaks = piece.count(b"\n") or piece.count(b"\r")
+        if not breaks and len(piece) == LIMITS.line_bytes:
+            raise long_line(lines + 1, piece.decode("latin-1"))
+        lines += breaks
+        check_rows(lines - SEARCHED_ROWS)
+    return lines
 
 
 def _only_table(archive: zipfile.ZipFile) -> zipfile.ZipInfo:

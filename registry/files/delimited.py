@@ -12,10 +12,9 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from registry.files.headers import NO_HEADER, SEARCHED_ROWS, SPACES, Header, check_titles, find_header, spare_cells
-from registry.files.limits import LIMITS, MB, check_columns, check_rows
+from registry.files.limits import DELIMITERS, LIMITS, MB, check_columns, check_rows, long_line
 from registry.refusals import Refusal
 
-DELIMITERS = "\t|;,"
 _STATED = re.compile(rb'"?sep=([\t -~])"?[,;\t ]*[\r\n]', re.IGNORECASE)
 _BATCH_CELLS = 200_000
 _SAMPLE_CELLS = 20_000
@@ -43,8 +42,7 @@ def records(text: bytes, delimiter: str, *, quoted: bool = True, after: int = 0)
     def feed() -> Iterator[str]:
         for piece in islice(iter(lambda: stream.readline(LIMITS.line_bytes), ""), after, None):
             if len(piece) >= LIMITS.line_bytes:
-                check_columns(max(map(piece.count, DELIMITERS)))
-                raise Refusal(f"Line {line:,} is longer than the limit of {LIMITS.line_bytes // MB} MB. Shorten it.")
+                raise long_line(line, piece)
             source.append(piece)
             yield piece
         if source:
@@ -146,7 +144,6 @@ def _count_lines(text: bytes) -> int:
         feeds, returns = block == 10, block == 13
         # The last byte opens the next block, or is the end of the last line.
         count += int(np.count_nonzero(feeds[:-1] | (returns[:-1] & ~feeds[1:])))
-        check_rows(count - SEARCHED_ROWS)
     return count
 
 

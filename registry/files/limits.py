@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from registry.refusals import Refusal
 
 MB = 2**20
+DELIMITERS = "\t|;,"
+TIDY_WORKBOOK = "Delete any stray cells far below or beside the table and save it again, or save it as CSV."
 SAVE_AS_CSV = "Save it as CSV and send that."
 
 
@@ -40,3 +42,12 @@ def check_rows(count: int) -> None:
 def check_columns(count: int) -> None:
     if count > LIMITS.columns:
         raise Refusal(f"The file has more than the limit of {LIMITS.columns:,} columns. Remove those not needed.")
+
+
+def long_line(line: int, start: str) -> Refusal:
+    check_columns(max(map(start.count, DELIMITERS)))
+    return Refusal(f"Line {line:,} is longer than the limit of {LIMITS.line_bytes // MB} MB. Shorten it.")
+
+
+def too_many_cells(limit: int) -> Refusal:
+    return Refusal(f"The workbook spans more than the limit of {limit:,} cells, empty ones included. {TIDY_WORKBOOK}")

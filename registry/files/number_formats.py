@@ -11,6 +11,8 @@ import zipfile
 from decimal import Decimal
 from xml.etree import ElementTree
 
+from registry.files.limits import too_many_cells
+
 NO_SAVED_VALUE = "#FORMULA WITH NO SAVED VALUE"
 
 _BUILT_IN = {9: "0%", 10: "0.00%"}
@@ -36,7 +38,7 @@ def per_cent(value: str) -> str:
     return f"{Decimal(value).scaleb(2).normalize():f}%"
 
 
-def spell_out(data: bytes) -> bytes:
+def spell_out(data: bytes, most_cells: int) -> bytes:
     """An xlsx or ods workbook, with the cells that would be misread turned into text."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         names = archive.namelist()
@@ -45,6 +47,8 @@ def spell_out(data: bytes) -> bytes:
         for name in names:
             if name == "content.xml" or (name.startswith("xl/worksheets/") and name.endswith(".xml")):
                 xml = archive.read(name)
+                if _span(xml) > most_cells:
+                    raise too_many_cells(most_cells)
                 spelt = _ODS_CELL.sub(_ods_cell, xml) if name == "content.xml" else _xlsx_sheet(xml, formats)
                 if spelt != xml:
                     changed[name] = spelt
@@ -70,6 +74,15 @@ def mark_per_cents(data: bytes) -> bytes | None:
     wanted = {struct.pack("<H", number) for number, code in codes.items() if _is_per_cent(code)}
     marked = _XLS_STYLE.sub(lambda match: match[1] + _XLS_DURATION if match[2] in wanted else match[0], data)
     return marked if marked != data else None
+
+
+def _span(xml: bytes) -> int:
+    """The cells from A1 to an xlsx sheet's last value, which spares calamine from laying out most sparse sheets."""
+    end = max(xml.rfind(b"</v>"), xml.rfind(b"</is>"), 0)
+    match = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"').match(xml, max(xml.rfind(b"<c ", 0, end), 0))
+    if not match:
+        return 0
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(match[1]))) * int(match[2])
 
 
 def _is_per_cent(code: str) -> bool:

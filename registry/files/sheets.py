@@ -19,12 +19,10 @@ from python_calamine import CalamineWorkbook, CellError, PasswordError, SheetTyp
 
 from registry.files import number_formats
 from registry.files.headers import NO_HEADER, SEARCHED_ROWS, SPACES, Header, check_titles, find_header, spare_cells
-from registry.files.limits import LIMITS, SAVE_AS_CSV, check_columns
+from registry.files.limits import LIMITS, SAVE_AS_CSV, TIDY_WORKBOOK, check_columns, too_many_cells
 from registry.refusals import Refusal
 
-_REMEDY = "Delete any stray cells far below or beside the table and save it again, or save it as CSV."
-_DAMAGED = f"The workbook is damaged, far too large, or not a spreadsheet. {_REMEDY}"
-_TOO_LARGE = "The workbook spans more than the limit of {:,} cells, empty ones included. " + _REMEDY
+_DAMAGED = f"The workbook is damaged, far too large, or not a spreadsheet. {TIDY_WORKBOOK}"
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 _EXACT_DIGITS = 1e15
 
@@ -77,7 +75,7 @@ class _Book:
         if not data.startswith(b"PK"):
             marked = number_formats.mark_per_cents(data)
         else:
-            data = number_formats.spell_out(data)
+            data = number_formats.spell_out(data, most_cells)
         self.most_cells = most_cells
         self.book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         self.marked = CalamineWorkbook.from_filelike(io.BytesIO(marked)) if marked else None
@@ -103,7 +101,7 @@ class _Book:
         if sheet.end is None:
             return iter(())
         if (sheet.end[0] + 1) * (sheet.end[1] + 1) > self.most_cells:
-            raise Refusal(_TOO_LARGE.format(self.most_cells))
+            raise too_many_cells(self.most_cells)
         margin = [""] * (sheet.end[1] + 1 - sheet.width)
         rows = sheet.iter_rows(preserve_errors=True)
         return (margin + row for row in rows) if margin else rows
@@ -160,7 +158,7 @@ def _answer(data: bytes, known: list[str] | None, keep_all: bool) -> str:
         for name, line, row in rows:
             grid.append((list(map(as_text, row)), line, name))
             if (size := size + len(row)) > most_cells:
-                raise Refusal(_TOO_LARGE.format(most_cells))
+                raise too_many_cells(most_cells)
         return json.dumps({"result": grid})
     except Refusal as refusal:
         message = str(refusal)
@@ -168,7 +166,7 @@ def _answer(data: bytes, known: list[str] | None, keep_all: bool) -> str:
         if isinstance(error, PasswordError) or _ENCRYPTED in data:
             message = "The workbook has a password. Save a copy without one and send that."
         else:
-            message = _TOO_LARGE.format(most_cells) if "limit exceeded" in str(error) else _DAMAGED
+            message = str(too_many_cells(most_cells)) if "limit exceeded" in str(error) else _DAMAGED
     return json.dumps({"refusal": message})
 
 

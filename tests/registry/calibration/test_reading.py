@@ -2,6 +2,7 @@
 
 import csv
 import io
+import random
 from contextlib import suppress
 
 import pytest
@@ -247,6 +248,15 @@ def test_round_trip(table, form, axes, as_grid):
             rows += [[name(axes[0], block)], ["", *(name(axes[2], column) for column in across)]]
             rows += [[name(axes[1], row), *(arranged.get((block, row, c), "-") for c in across)] for row in down]
     assert read(save(rows, form)) == table
+
+
+def test_any_jumble_of_labels_gives_factors_or_a_refusal():
+    chance = random.Random(1)
+    words = ["CABG", "AVR", "Stroke", "2007", "2008", "all", "1.1", "1", "-", "", "x", *HEADER.strip().split(",")]
+    for _ in range(5000):
+        rows = [chance.choices(words, k=chance.randint(1, 4)) for _ in range(chance.randint(1, 5))]
+        with suppress(Refusal):
+            assert set(read(save(rows, chance.choice(FORMS)), year=2008, endpoint="stroke").values()) <= {1, 1.1}
 
 
 @settings(derandomize=True, deadline=None, max_examples=400)

@@ -213,6 +213,8 @@ def test_damaged_text_is_refused_with_its_line(body, words):
         (lambda: "RecordID,SurgDt" + ",c" * 1_000_000 + "\n1", "5,000 columns"),
         (lambda: "RecordID|SurgDt" + "|" * 1_000_000 + "\n1|2", "5,000 columns"),
         (lambda: b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "password"),
+        (lambda: zipped({"a.dat": "x" * 2**21}), "Line 1 is longer"),
+        (lambda: edited(as_xlsx([HEADINGS * 50, ["1"]]), rb'r="A2"', b'r="A60000"'), "10,000,000 cells"),
         (lambda: "RecordID,SurgDt\n" + "1,2\n" * 3_000_001, "3,000,000 rows"),
         (lambda: edited(as_xlsx([HEADINGS, ["1"]]), rb'r="A2"', b'r="XFD1048576"'), "10,000,000 cells"),
         (
