@@ -56,7 +56,7 @@ def _clean_email(email: str) -> str:
 def add_person(
     viewer: Viewer, *, email: str, role: str, unit: Unit | None = None, surgeon: Surgeon | None = None, name: str = ""
 ) -> User:
-    """Give a person a role, and create them, with no password, if they are new. A role that they hold stays as it is."""
+    """Give a person a role, and create them, with no password, if they are new. A role already held is kept."""
     viewer.require_somewhere(Permission.ADMINISTER)
     if (role == Role.SURGEON) != (surgeon is not None):
         raise Refusal("Only the surgeon role takes a surgeon code." if surgeon else "A surgeon needs a surgeon code.")

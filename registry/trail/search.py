@@ -16,7 +16,7 @@ RECENT = 15
 def entries(
     viewer: Viewer, *, text: str = "", action: str = "", start: date | None = None, end: date | None = None
 ) -> QuerySet[Entry]:
-    """Newest first. `text` is a whole subject, such as "harvest 12", or part of an actor or detail. Days are inclusive."""
+    """Newest first. `text` is a whole subject, such as "harvest 12", or part of an actor or detail."""
     viewer.require(Permission.ADMINISTER)
     found = Entry.objects.all()
     if text:
