@@ -16,5 +16,6 @@ urlpatterns = [
     path("", include("audit.web.harvests.urls")),
     path("", include("audit.web.operations.urls")),
     path("", include("audit.web.reviews.urls")),
+    path("", include("audit.demo.urls")),
     path("api/v1/", include(api)),
 ]

@@ -11,6 +11,7 @@ from django.core.management import call_command
 
 from audit.runs.selection import Provider
 from registry.access.models import Surgeon, Unit
+from registry.access.viewer import Viewer
 
 
 def command(*arguments):
@@ -77,3 +78,9 @@ def provider(unit=None, surgeon_code=None, *, home="A"):
     return Provider(
         Unit.objects.get(code=unit).pk if unit else 0, surgeon(surgeon_code, unit or home).pk if surgeon_code else 0
     )
+
+
+def withdraw_harvest(harvest):
+    from registry.harvests import services
+
+    services.withdraw(Viewer.system(), harvest_id=harvest.pk, reason="Sent in error")

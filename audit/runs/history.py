@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 
-from audit.runs.models import Run
+from audit.runs.edition import Edition
+from audit.runs.models import Run, RunUnit
+from audit.runs.selection import Provider
 from registry.access.viewer import Viewer
+from registry.harvests.models import Harvest
+from registry.harvests.selectors import harvests
 from registry.jobs.models import Job
 from registry.refusals import NotFound
 from registry.state.models import Change, Registry
@@ -35,7 +39,9 @@ def finished_runs(viewer: Viewer) -> QuerySet[Run]:
     return Run.objects.filter(state__in=Run.READABLE).defer("surgeons", "model_versions")
 
 
-def backlog(live: Run | None) -> Backlog | None:
+def backlog(live: Run | None = None) -> Backlog | None:
+    """Beyond that run, or else beyond the one that is live now."""
+    live = live or Run.objects.filter(state=Run.State.LIVE).only("version").first()
     waiting = Registry.get().version - (live.version if live else 0)
     if waiting <= 0:
         return None
@@ -56,3 +62,20 @@ def causes(runs: list[Run]) -> dict[int, dict[str, int]]:
         names = [ACTIONS.get(c.action, "Surgeon codes changed") for c in changes if start < c.version <= run.version]
         found[run.pk] = {name: names.count(name) for name in dict.fromkeys(names)}
     return found
+
+
+def last_different(edition: Edition, provider: Provider) -> int | None:
+    """The latest earlier run in which the provider's units had other results, or else simply the run before."""
+    earlier = Run.objects.filter(state__in=Run.READABLE, pk__lt=edition.run.pk)
+    if provider != Provider():
+        parts = [edition.parts[unit] for unit in edition.units_of(provider)]
+        others = RunUnit.objects.filter(run__in=earlier, unit__in=[part.unit for part in parts])
+        different = others.exclude(results__in=[part.results for part in parts]).aggregate(run=Max("run"))["run"]
+        if different:
+            return different
+    return earlier.values_list("pk", flat=True).first()
+
+
+def harvests_in(viewer: Viewer, run: Run) -> QuerySet[Harvest]:
+    """The harvests that a run rests on, as far as the viewer may see them."""
+    return harvests(viewer).filter(accepted_version__lte=run.version).exclude(withdrawn_version__lte=run.version)

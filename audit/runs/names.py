@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Model
 
-from registry.access.models import Surgeon
+from registry.access.models import Surgeon, Unit
 from registry.harvests.models import Procedure
 
 IDS_PER_QUERY = 10_000
@@ -30,3 +30,7 @@ def surgeon_codes(surgeon_ids: Iterable[int]) -> dict[int, str]:
 def surgeon_names(surgeon_ids: Iterable[int]) -> dict[int, str]:
     found = _lookup(Surgeon, surgeon_ids, "code", "name")
     return {pk: name or str(Surgeon(code=code)) for pk, (code, name) in found.items()}
+
+
+def unit_names(unit_ids: Iterable[int]) -> dict[int, str]:
+    return {pk: name or str(Unit(code=code)) for pk, (code, name) in _lookup(Unit, unit_ids, "code", "name").items()}

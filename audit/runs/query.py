@@ -68,9 +68,11 @@ class Query:
         values = cleaned(FIELDS, stated)
         if values["from"] and values["to"] and values["from"] > values["to"]:
             raise Refusal(f"The period starts on {values['from']}, after it ends on {values['to']}.")
-        dated = values["from"] or values["to"]
-        values["period"] = "" if dated else values["period"] or default_period
-        if not dated and not Period.named(values["period"], None):
+        if values["period"] and (values["from"] or values["to"]):
+            raise Refusal("Give either a period or dates, not both.")
+        if not values["from"] and not values["to"]:
+            values["period"] = values["period"] or default_period
+        if values["period"] and not Period.named(values["period"], None):
             raise Refusal("period: write all, recent, a year such as 2024, or a quarter such as 2024-Q1.")
         return cls(values)
 

@@ -132,8 +132,10 @@ class Reading:
 
     @cached_property
     def bands(self) -> tuple[Band, ...]:
-        # An additive score's points only mean something before calibration.
-        points = self.selection.model in POINT_SCORES and np.array_equal(self.risk, self.raw_risk)
+        # An additive score's points are its bands, unless factors that differ by year or category have shuffled them.
+        points: np.ndarray | bool = False
+        if self.selection.model in POINT_SCORES and (np.diff(self.raw_risk[np.argsort(self.risk)]) >= 0).all():
+            points = self.raw_risk * 100
         return bands(self.risk, self.outcome, points=points, higher_is_better=self.end_point.higher_is_better)
 
     @cached_property

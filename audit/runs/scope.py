@@ -41,6 +41,11 @@ def workplaces(viewer: Viewer) -> set[int]:
     )
 
 
+def open_workplaces(viewer: Viewer) -> set[int]:
+    """Those whose lead has chosen open sharing."""
+    return set(Unit.objects.filter(pk__in=workplaces(viewer), open_sharing=True).values_list("pk", flat=True))
+
+
 def depth_of(viewer: Viewer, edition: Edition, provider: Provider, selection: Selection) -> Depth:
     unit = provider.unit or None
     if provider.surgeon:
@@ -49,7 +54,7 @@ def depth_of(viewer: Viewer, edition: Edition, provider: Provider, selection: Se
     if viewer.may(Permission.SEE_CASES, unit):
         return Depth.CASES
     works_there = unit in workplaces(viewer)
-    if works_there and Unit.objects.filter(pk=provider.unit, open_sharing=True).exists():
+    if works_there and unit in open_workplaces(viewer):
         return Depth.SERIES
     if viewer.may(Permission.SEE_UNIT_RESULTS, unit):
         return Depth.TOTALS

@@ -13,7 +13,7 @@ VERDICTS = {
     "uncalibrated": "uncalibrated, so no verdict",
 }
 BENCHMARK_NOTES = {
-    "raw": "These risks are uncalibrated. Raw risks can be more than double the truth, so they raise no flag or signal.",
+    "raw": "Raw risks can be more than double the truth, so they raise no flag and no signal.",
     "local": "A local benchmark compares with this registry's own baseline, not with the nation.",
 }
 
@@ -23,7 +23,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def expected(value: float) -> str:
-    return f"{value:,.{1 if value >= 1 else 2}f}"
+    return f"{value:,.{1 if round(value, 2) >= 1 else 2}f}"
 
 
 def headline(result: Result) -> str:

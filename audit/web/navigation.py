@@ -1,10 +1,12 @@
 """The frame around every page: the registry's name, and the links that this viewer can use."""
 
+from functools import cache
 from typing import Any
 
 from django.http import HttpRequest
 from django.urls import NoReverseMatch, reverse
 
+from audit.runs.selection import Provider
 from registry.access.models import Role
 from registry.access.viewer import Permission, Viewer
 from registry.state.models import Registry
@@ -44,9 +46,10 @@ def _links(viewer: Viewer) -> dict[str, list[tuple[str, str, bool]]]:
     }
 
 
+@cache
 def _reverse(name: str) -> str:
     try:
-        return reverse(name)
+        return reverse("audit", args=[Provider()]) if name == "registry" else reverse(name)
     except NoReverseMatch:
         return f"/{name}/"
 

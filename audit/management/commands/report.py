@@ -9,7 +9,6 @@ from audit.management.selection import add_selection, aligned, provider_name
 from audit.reports import results
 from audit.runs.documents import Document, answer
 from audit.runs.history import backlog
-from audit.runs.models import Run
 from audit.runs.periods import Period
 from audit.runs.query import Query
 from audit.web.formats import label, number
@@ -35,7 +34,7 @@ class Command(BaseCommand):
         document = answer(Viewer.system(), query, series=series)
         if document["run"] is None:
             self.say("There are no results yet. Import a harvest first.")
-        elif not query.values["run"] and backlog(Run.objects.get(pk=document["run"])):
+        elif not query.values["run"] and backlog():
             self.say("A newer run is pending. `cardiac-audit recompute` waits for it.")
         log.record(Viewer.system(), "results.exported", run=document["run"], level=query.level, format=format)
 
