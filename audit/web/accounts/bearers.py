@@ -1,5 +1,6 @@
 """Who bears an API token."""
 
+from drf_spectacular.contrib.knox_auth_token import KnoxTokenScheme
 from knox import auth
 from rest_framework.exceptions import AuthenticationFailed
 
@@ -14,3 +15,9 @@ class TokenAuthentication(auth.TokenAuthentication):
             if user.may_sign_in:
                 return user, stored
         raise AuthenticationFailed("Invalid token.")
+
+
+class TokenScheme(KnoxTokenScheme):
+    """Describes it in the OpenAPI schema."""
+
+    target_class = TokenAuthentication

@@ -33,7 +33,8 @@ class InvitedOnly(DefaultSocialAccountAdapter):
     def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> None:
         """Always answers, so that allauth never goes on to create or connect an account."""
         # Lower-casing maps a few other letters to ASCII ones, and so to somebody else's address.
-        verified = [a.email.lower() for a in sociallogin.email_addresses if a.verified and a.email.isascii()]
+        plain = str(sociallogin.account.extra_data["userinfo"].get("email")).isascii()
+        verified = [address.email.lower() for address in sociallogin.email_addresses if address.verified and plain]
         user = User.objects.filter(email__in=verified).first()
         if not verified:
             answer = _turn_back(request, "Your sign-in provider did not confirm your email address.")
