@@ -259,11 +259,12 @@ SPECTACULAR_SETTINGS = {
 }
 
 JOB_HANDLERS = {
-    "check_harvest": "registry.harvests.checking.check",
+    "check_harvest": "audit.reviews.notices.check_harvest",
     "plan_run": "audit.runs.pipeline.plan",
     "compute_units": "audit.runs.pipeline.compute_units",
     "finish_run": "audit.runs.pipeline.finish",
     "follow_run": "audit.reviews.following.follow_run",
+    "check_sign_offs": "audit.reviews.signing.check",
     "send_invitation": "registry.access.invitations.send",
     "send_notices": "audit.reviews.notices.send",
 }

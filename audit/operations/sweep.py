@@ -20,8 +20,12 @@ logger = logging.getLogger(__name__)
 
 # Each is called without arguments at start-up and then every few minutes, and must be safe to call twice at once.
 CHORES = [
+    "registry.harvests.services.expire_uploads",
     "audit.operations.sweep.expire_sessions",
     "audit.operations.sweep.prune_jobs",
+    "audit.reviews.owners.chase",
+    "audit.reviews.notices.announce_harvests",
+    "audit.reviews.notices.send_again",
 ]
 CHORE_SECONDS = 300
 KEEP_FINISHED_JOBS = timedelta(days=30)
