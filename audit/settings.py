@@ -187,6 +187,7 @@ ACCOUNT_LOGOUT_REDIRECT_URL = LOGIN_URL
 ACCOUNT_SESSION_REMEMBER = False
 ACCOUNT_FORMS = {
     "login": "audit.web.accounts.forms.SignInForm",
+    "reauthenticate": "audit.web.accounts.forms.ConfirmPasswordForm",
     "change_password": "audit.web.accounts.forms.ChangePasswordForm",
 }
 AUTH_PASSWORD_VALIDATORS = [
@@ -240,6 +241,8 @@ if OIDC_ISSUER:
     SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_client]}}
 
 KNOX_TOKEN_MODEL = "access.Token"
+# Knox's migrations would create its own table even though that model replaces it.
+MIGRATION_MODULES = {"knox": None}
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["audit.web.accounts.bearers.TokenAuthentication"],

@@ -116,7 +116,8 @@ class Grant(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"{self.get_role_display()}: {self.surgeon or self.unit or 'whole registry'}"
+        scope = (self.surgeon.name or self.surgeon.code) if self.surgeon else self.unit or "whole registry"
+        return f"{self.get_role_display()}: {scope}"
 
 
 class Invitation(models.Model):

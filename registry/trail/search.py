@@ -39,3 +39,7 @@ def actions() -> list[str]:
 def about(user: User) -> QuerySet[Entry]:
     """The latest sign-ins, failures and changes of one account."""
     return Entry.objects.filter(subject=f"user {user.pk}")[:RECENT]
+
+
+def resets_of(user: User) -> QuerySet[Entry]:
+    return Entry.objects.filter(subject=f"user {user.pk}", action="person.reset")

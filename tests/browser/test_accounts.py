@@ -47,7 +47,7 @@ def test_from_an_empty_database_to_a_data_manager_who_merges_a_code(live_server,
     press(manager, "Merge into")
     manager.get_by_text("now count for").wait_for()
     assert Surgeon.objects.get(code="John Smiht").merged_into.code == "John Smith"
-    for path in ("people", "settings", "trail", "account"):
+    for path in ("people", "settings", "trail", "account", "accounts/reauthenticate"):
         admin.goto(f"{live_server.url}/{path}/")
         look(admin)
 

@@ -51,9 +51,9 @@ class Accounts(DefaultAccountAdapter):
     def get_password_change_redirect_url(self, request: HttpRequest) -> str:
         return reverse("account")
 
-    def add_message(self, request: HttpRequest, level: int, template: str = "", *args: Any, **kwargs: Any) -> None:
-        if not template.endswith(UNSAID):
-            super().add_message(request, level, template or kwargs.pop("message_template", None), *args, **kwargs)
+    def add_message(self, request: HttpRequest, level: int, message_template: str = "", *args: Any, **kw: Any) -> None:
+        if not message_template.endswith(UNSAID):
+            super().add_message(request, level, message_template, *args, **kw)
 
 
 class SecondFactor(DefaultMFAAdapter):

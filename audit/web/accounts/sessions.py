@@ -23,7 +23,7 @@ from audit.web.accounts import events
 from audit.web.requests import Request
 from registry.access.models import User
 from registry.state import keys
-from registry.trail.models import Entry
+from registry.trail import search
 
 BEGAN = "began"
 SECOND_FACTOR = "second_factor_of"
@@ -62,10 +62,7 @@ def _begin(request: HttpRequest, user: User, method: str = "password", **_: Any)
     request.session[BEGAN] = time.time()
     user.invitations.all().delete()
     events.record(request, "signed_in", user, method=method)
-    resets = Entry.objects.filter(
-        subject=f"user {user.pk}", action="person.reset", at__gt=timezone.now() - RESET_NOTICE
-    )
-    for reset in resets[:3]:
+    for reset in search.resets_of(user).filter(at__gt=timezone.now() - RESET_NOTICE)[:3]:
         messages.warning(
             request,
             f"Your account was reset by {reset.actor} on {formats.moment(reset.at)}. "

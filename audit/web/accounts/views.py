@@ -33,6 +33,7 @@ def account(request: Request) -> HttpResponse:
         "app": factors.get(Authenticator.Type.TOTP),
         "codes_left": len(codes.wrap().get_unused_codes()) if codes else 0,
         "tokens": Token.objects.filter(user=user, expiry__gt=timezone.now()).order_by("-created"),
+        "resets": search.resets_of(user),
         "entries": search.about(user),
     }
     return render(request, "accounts/account.html", context)

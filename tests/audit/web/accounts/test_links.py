@@ -111,7 +111,9 @@ def test_a_password_reset_leaves_the_second_factor_in_the_way(admin, person):
     assert use(link, holder).url == reverse("mfa_authenticate")
     assert holder.get("/account/").status_code == 302
     holder.post(reverse("mfa_authenticate"), {"code": code_for(secret)})
-    assert "Your account was reset by admin0@example.org" in holder.get("/account/").text
+    page = holder.get("/account/").text
+    assert "Your account was reset by admin0@example.org" in page
+    assert "Reset by admin0@example.org" in page
 
 
 def test_a_full_reset_cannot_go_unnoticed(admin, person):

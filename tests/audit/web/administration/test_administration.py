@@ -57,7 +57,7 @@ def test_a_role_is_never_given_for_the_registry_by_default(admin, person):
     assert "Choose where" in admin.post(f"/people/{user.pk}/", {"role": "lead"}).text
     add_code("S1", "A")
     admin.post(f"/people/{user.pk}/", {"role": "surgeon", "surgeon": "S1"})
-    assert sorted(map(str, user.grants.all())) == ["Data manager: Unit A", "Surgeon: Surgeon S1"]
+    assert sorted(map(str, user.grants.all())) == ["Data manager: Unit A", "Surgeon: S1"]
 
 
 def test_a_units_admin_sees_nothing_of_other_units(client, person):
