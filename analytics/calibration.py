@@ -59,7 +59,7 @@ def calibrate(risk: ArrayLike, factor: ArrayLike, kind: str | ArrayLike) -> Cali
 def fit_factor(risk: ArrayLike, outcome: ArrayLike, method: str = "odds") -> FactorFit:
     """Fit the factor that makes the expected events of a baseline equal the observed.
 
-    "ratio" gives E/O, with the reciprocal of the exact interval for O/E. If it then takes a risk above 1, the cap leaves
+    "ratio" gives E/O, with the reciprocal of the exact interval for O/E. If a risk then exceeds 1, the cap leaves
     expected a little short of observed. "odds" gives exp(a), where a is the intercept of a logistic regression with the
     raw logit as offset, with Wald's interval.
 
@@ -103,5 +103,6 @@ def _fit_odds(risk: Floats, events: Booleans, movable: Booleans) -> tuple[float,
     model = Logit(response, np.ones((len(offset), 1)), offset=offset, check_rank=False)
     # Newton's method can run away from a poor start when the model is far out.
     fitted = model.fit(start_params=[matching_shift(offset, target)], disp=False, ridge_factor=0)
-    low, high = np.exp(fitted.conf_int()[0])
+    with np.errstate(over="ignore"):  # a baseline with next to no information has no upper limit
+        low, high = np.exp(fitted.conf_int()[0])
     return float(np.exp(fitted.params[0])), float(low), float(high)

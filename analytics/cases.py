@@ -9,6 +9,7 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Booleans = NDArray[np.bool_]
 
+Z_95 = 1.959963984540054  # standard deviations to either limit of a 95% normal interval
 # Cases worked on at once: few enough for the temporary arrays to stay in the processor's cache.
 BATCH = 40_000
 

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analytics.cases import Floats, Integers, check_cases
-
-DEVIATIONS = 1.96
+from analytics.cases import Z_95, Floats, Integers, check_cases
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ def cusum(risk: ArrayLike, outcome: ArrayLike) -> Cusum:
     crossing is not a signal: `monitoring.monitor` gives those. No cases give empty arrays.
     """
     risks, events = check_cases(risk, outcome)
-    return Cusum((events - risks).cumsum(), DEVIATIONS * np.sqrt((risks * (1 - risks)).cumsum()))
+    return Cusum((events - risks).cumsum(), Z_95 * np.sqrt((risks * (1 - risks)).cumsum()))
 
 
 def cusum_by_period(risk: ArrayLike, outcome: ArrayLike, period: ArrayLike) -> PeriodCusum:

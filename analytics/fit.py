@@ -4,13 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
 
-from analytics.cases import Floats
+from analytics.cases import Z_95, Floats
 from analytics.logistic import logit, matching_shift
 from analytics.madcap import madcap
-
-Z = float(ndtri(0.975))
 
 
 @dataclass(frozen=True)
@@ -108,5 +105,5 @@ def _discrimination(events: Floats, others: Floats) -> tuple[float | None, float
         return c, None, None
     beating = 1 - (events.cumsum() - events / 2) / m
     variance = (events * (beaten - c) ** 2).sum() / (m * (m - 1)) + (others * (beating - c) ** 2).sum() / (n * (n - 1))
-    margin = Z * float(np.sqrt(variance))
+    margin = Z_95 * float(np.sqrt(variance))
     return c, max(c - margin, 0.0), min(c + margin, 1.0)

@@ -42,8 +42,8 @@ LEAST_WITHIN = 0.4  # the weighted mean of p(1 - p) over m(1 - m), which is smal
 DIVISIONS = np.arange(2, 25)  # weights that are multiples of (ln 2)/k put steps of about 70%/k into the run length
 STEP_TOLERANCE = 0.002
 SAMPLE = 251  # cases looked at for steps, which need nearly all of a group's weights to be on the lattice
-CHAIN_STATES = 350
-CHAIN_TOLERANCE = 0.008
+CHAIN_STATES = 450
+CHAIN_TOLERANCE = 0.006
 
 
 def design_limits(risk: Floats, offsets: Integers, run_length: float) -> Floats:
@@ -146,7 +146,7 @@ def _has_steps(fall: Floats, cases: Integers, spread: Floats, limit: Floats) -> 
         return np.add.reduceat(wave(waves, out=waves), offsets_of(cases[chosen])[:-1], axis=1) / cases[chosen]
 
     real = 0.25 + 2 * (1 - mean(np.cos, cases > 0)) / spread
-    near = (real < fatal**2).any(axis=0)
+    near = np.asarray((real < fatal**2).any(axis=0))
     if near.any():
         rate = np.sqrt(real[:, near] + 2j * mean(np.sin, near) / spread[near]).real
         near[near] = (rate < fatal[:, near]).any(axis=0)
@@ -154,7 +154,7 @@ def _has_steps(fall: Floats, cases: Integers, spread: Floats, limit: Floats) -> 
 
 
 def _by_chain(risk: Floats, odds_ratio: float, run_length: float, guess: float) -> float:
-    """Search the chain's grid from a guess. Where the run length leaps past the target, take the side of fewer signals."""
+    """Search the chain's grid from a guess. Where the run length leaps over the target, err towards fewer signals."""
     chain = Chain(risk, odds_ratio, guess, CHAIN_STATES)
     short, long = 0, np.inf
     states = round(guess / chain.spacing + 0.5)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -45,7 +45,7 @@ class ShapeTest:
 
 
 def _by_risk(risk: ArrayLike, outcome: ArrayLike) -> tuple[Floats, Booleans]:
-    """The cases in order of risk. A float that is not negative sorts as its bits do, so the outcome rides in the last."""
+    """The cases in order of risk. A positive float sorts as its bits do, so the outcome can ride in the last."""
     risks, events = check_cases(risk, outcome)
     keys = (risks.view(np.uint64) << 1) | events
     keys.sort()
@@ -130,7 +130,7 @@ def _range_labels(cuts: Floats) -> list[str]:
         names = [np.format_float_positional(100 * cut, precision=digits, trim="-") for cut in cuts]
         if len({"0", *names}) > len(names):
             break
-    between = [f"{low}–{high}%" for low, high in zip(names[:-1], names[1:], strict=True)]
+    between = [f"{low}–{high}%" for low, high in pairwise(names)]
     return [f"Under {names[0]}%", *between, f"{names[-1]}% and over"]
 
 
@@ -174,7 +174,7 @@ def describe(bands: Sequence[Band], shape: ShapeTest) -> str:
         return f"There is no clear sign that the model over- or under-predicts at any level of risk{test}."
     text = "The model " + ", and ".join(f"{verb} {' and '.join(parts)}" for verb, parts in places.items()) + "."
     if uneven:
-        return f"{text} Its fit changes with the level of risk{test}, which no single factor can correct."
+        return f"{text} Its fit changes with the level of risk{test}."
     tails = [tail for band in bands for tail in (band.ratio.p_high, band.ratio.p_low) if tail is not None]
     if min(tails, default=0) * len(bands) > ALERT:
         return f"{text} Among {len(bands)} bands, this could be chance{test}."

@@ -75,9 +75,9 @@ def creatinine_clearance(age: ArrayLike, weight: ArrayLike, creatinine: ArrayLik
 def from_factors(model: str, columns: Mapping[str, ArrayLike]) -> Scored:
     """A model's score from the clinical columns in FACTORS: points for the additive model, otherwise a proportion.
 
-    A yes/no column holds 0, 1 or NaN, a number is NaN when missing, and a choice is text or None. The score is NaN where
-    a factor that the model needs is missing or has no column. A patient on dialysis needs no clearance. A value outside
-    a factor's range or choices is an error; other columns are ignored.
+    A yes/no column holds 0, 1 or NaN, a number is NaN when missing, and a choice is text or None. The score is NaN
+    where a factor that the model needs is missing or has no column. A patient on dialysis needs no clearance. A value
+    outside a factor's range or choices is an error; other columns are ignored.
     """
     if model not in MODELS:
         raise ValueError(f"model must be one of {', '.join(MODELS)}, not {model!r}.")

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
 
-from analytics.cases import Floats, Integers, batches, check_cases, check_offsets, offsets_of, sizes, totals
+from analytics.cases import Z_95, Floats, Integers, batches, check_cases, check_offsets, offsets_of, sizes, totals
 from analytics.logistic import logit, matching_shift
 
-Z = float(ndtri(0.975))
 WIDEST = 5.0  # the largest standard deviation fitted; the likelihood has no maximum if every provider is all or none
 EXTREME = 25.0  # log-odds are cut to this size
 SPACING = 0.2  # of the grids of log-odds
@@ -53,7 +51,7 @@ def shrink(risk: ArrayLike, outcome: ArrayLike, offsets: ArrayLike) -> Shrinkage
     likelihood = _Likelihood(np.clip(logit(risks[usable]), -EXTREME, EXTREME), offsets_of(cases[filled]), observed)
     intercept, deviation = _maximise(likelihood)
     mode, spread = _modes(likelihood, intercept, deviation, np.zeros(len(observed)))
-    estimates[:, filled] = np.exp(deviation * np.array([mode, mode - Z * spread, mode + Z * spread]))
+    estimates[:, filled] = np.exp(deviation * np.array([mode, mode - Z_95 * spread, mode + Z_95 * spread]))
     return Shrinkage(intercept, deviation**2, *estimates)
 
 
