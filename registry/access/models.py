@@ -1,5 +1,3 @@
-from typing import ClassVar
-
 from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
@@ -61,14 +59,14 @@ class Surgeon(models.Model):
         return self.name or f"Surgeon {self.code}"
 
 
-class User(AbstractBaseUser):
+class User(AbstractBaseUser):  # type: ignore[django-manager-missing]  # Knox's manager has no types.
     email = models.EmailField(unique=True)
     name = models.CharField(max_length=200, blank=True)
     is_active = models.BooleanField(default=True)
     sessions_ended_at = models.DateTimeField(null=True, blank=True, help_text="Sessions begun before this are over.")
 
     USERNAME_FIELD = EMAIL_FIELD = "email"
-    objects: ClassVar[BaseUserManager["User"]] = BaseUserManager()
+    objects = BaseUserManager["User"]()
 
     class Meta:
         ordering = ["email"]

@@ -20,8 +20,11 @@ def entries(
     viewer.require(Permission.ADMINISTER)
     found = Entry.objects.all()
     if text:
-        found = found.alias(words=Cast("detail", TextField())).filter(
-            Q(actor__icontains=text) | Q(subject=text.lower()) | Q(action__icontains=text) | Q(words__icontains=text)
+        found = found.alias(detail_text=Cast("detail", TextField())).filter(
+            Q(actor__icontains=text)
+            | Q(subject=text.lower())
+            | Q(action__icontains=text)
+            | Q(detail_text__icontains=text)
         )
     if action:
         found = found.filter(action=action)

@@ -58,7 +58,9 @@ class WelcomeForm(forms.Form):
 
     def clean_password(self) -> str:
         given = self.cleaned_data
-        validate_password(given["password"], self.user or User(email=given.get("email"), name=given.get("name")))
+        validate_password(
+            given["password"], self.user or User(email=given.get("email", ""), name=given.get("name", ""))
+        )
         return given["password"]
 
     def clean_again(self) -> None:
