@@ -86,7 +86,9 @@ Explanations = _shape(
 Case = _shape(
     "Case",
     _fields(IntegerField, "id")
-    | _fields(CharField, "unit record_id surgeon? category outcome? factor_kind? table? excluded?", CASE_COLUMNS)
+    | _fields(
+        CharField, "unit record_id surgeon? surgeon_name? category outcome? factor_kind? table? excluded?", CASE_COLUMNS
+    )
     | _fields(DateField, "date", CASE_COLUMNS)
     | _fields(FloatField, "raw_risk? factor? risk?", CASE_COLUMNS)
     | _fields(BooleanField, "provisional capped", CASE_COLUMNS),

@@ -26,7 +26,7 @@ def load(say: Callable[[str], None]) -> None:
     if User.objects.exists():
         return
     say("Making up 12 units, 40 surgeons and three years of operations…")
-    Registry.objects.update_or_create(pk=1, defaults={"name": "Valley Health (synthetic)", "synthetic": True})
+    Registry.objects.update_or_create(pk=1, defaults={"name": "Valley Health", "synthetic": True})
     for code, name in UNITS.items():
         Unit.objects.update_or_create(code=code, defaults={"name": name})
     for code, name in SURGEONS.items():

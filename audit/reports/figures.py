@@ -8,9 +8,8 @@ import numpy as np
 from analytics import charts
 from analytics.charts import Chart
 from analytics.cusum import Cusum, PeriodCusum
-from audit.runs import breakdowns
+from audit.runs import breakdowns, names
 from audit.runs.comparison import Comparison, compare_with_peers
-from audit.runs.documents import identities
 from audit.runs.explanation import PARTS, Explanation
 from audit.runs.reading import Reading
 from audit.runs.scope import Depth
@@ -87,12 +86,10 @@ def models(reading: Reading) -> Chart:
 
 
 def funnel(comparison: Comparison, *, widen: bool = False, labels: Mapping[int, str | None] | None = None) -> Chart:
-    """`labels` replaces the providers' codes, by provider key."""
+    """`labels` replaces the providers' names, by provider key."""
     reading, points = comparison.reading, comparison.points
     if labels is None:
-        labels = {
-            r.provider.key: who["code"] for r, who in zip(comparison.named, identities(comparison.named), strict=True)
-        }
+        labels = {provider.key: name for provider, name in names.of(r.provider for r in comparison.named).items()}
     providers = [point["provider"] for point in points]
     return charts.funnel_chart(
         *([point[name] for point in points] for name in ("expected", "oe", "flag")),  # type: ignore[arg-type]

@@ -8,6 +8,7 @@ import numpy as np
 from analytics.fit import Fit, fit
 from analytics.madcap import Madcap, madcap
 from analytics.ratios import Ratio, compare_groups
+from audit.runs.baselines import is_own_baseline
 from audit.runs.cases import Groups
 from audit.runs.periods import Period, quarters_of
 from audit.runs.reading import Reading
@@ -73,6 +74,8 @@ def _slices(reading: Reading, position: np.ndarray, names: list[tuple[str, Perio
     order = np.argsort(position, kind="stable")
     groups, scored = Groups(np.arange(len(names)), reading.rows[order], position[order].astype(int)), reading.scored
     calibrated = compare(scored, groups)
+    everything = Groups(np.zeros(1), reading.received, np.zeros(len(reading.received), int))
+    calibrated.flag[is_own_baseline(scored, everything, groups)] = None
     raw = compare_groups(scored.raw[groups.order], scored.outcome[groups.order], groups.offsets)
     return [
         Slice(*name, *(ratios[n] if len(rows) else None for ratios in (calibrated, raw)), rows)

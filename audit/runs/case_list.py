@@ -60,7 +60,7 @@ class CaseList(Sequence[Case]):
     def _describe(self, rows: np.ndarray) -> list[Case]:
         scored, cases, categories = self.scored, self.scored.cases, list(CATEGORIES)
         procedures, surgeons = cases["procedure"][rows].tolist(), cases["surgeon"][rows].tolist()
-        records, codes = names.records(procedures), names.surgeon_codes(surgeons)
+        records, codes, people = names.records(procedures), names.surgeon_codes(surgeons), names.surgeon_names(surgeons)
         reports = [found and found.page.table.report for found in scored.applied]
         analysed = scored.analysed[rows]
         columns = {
@@ -69,6 +69,7 @@ class CaseList(Sequence[Case]):
             "record_id": [records[procedure][1] for procedure in procedures],
             "date": cases["date"][rows].tolist(),
             "surgeon": [codes.get(surgeon) for surgeon in surgeons],
+            "surgeon_name": [people.get(surgeon) for surgeon in surgeons],
             "category": [categories[code] for code in cases["category"][rows].tolist()],
             "outcome": [OUTCOMES.get(code) for code in cases[scored.selection.endpoint][rows].tolist()],
             "raw_risk": _numbers(scored.raw[rows]),

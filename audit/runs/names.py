@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db.models import Model
 
+from audit.runs.selection import Provider
 from registry.access.models import Surgeon, Unit
 from registry.harvests.models import Procedure
 
@@ -34,3 +35,13 @@ def surgeon_names(surgeon_ids: Iterable[int]) -> dict[int, str]:
 
 def unit_names(unit_ids: Iterable[int]) -> dict[int, str]:
     return {pk: name or str(Unit(code=code)) for pk, (code, name) in _lookup(Unit, unit_ids, "code", "name").items()}
+
+
+def of(providers: Iterable[Provider]) -> dict[Provider, str]:
+    """A surgeon's name, or else a unit's."""
+    providers = list(providers)
+    surgeons, units = (
+        surgeon_names(p.surgeon for p in providers),
+        unit_names(p.unit for p in providers if not p.surgeon),
+    )
+    return {p: surgeons[p.surgeon] if p.surgeon else units[p.unit] for p in providers}

@@ -108,8 +108,9 @@ def why_it_changed(explanation: Explanation) -> str:
             if name == "factors"
             else plural(part.cases, f"{name} case")
         )
+        observed = f"{part.observed:+} observed, " if part.observed else ""
         if part.cases:
-            causes.append(f"{cause} ({part.observed:+} observed, {part.expected:+z.2f} expected)".replace("-", "−"))
+            causes.append(f"{cause} ({observed}{part.expected:+z.2f} expected)".replace("-", "−"))
     factors_alone = len(causes) == 1 and parts["factors"].cases
     moved = f"O/E stayed at {new}, with" if old == new else f"O/E moved from {old} to {new}, because of"
     return f"{moved} {'; '.join(causes)}.{' No patient’s outcome changed.' if factors_alone else ''}"

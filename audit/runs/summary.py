@@ -46,7 +46,7 @@ def summarise(scored: Scored, level: Level, run_length: int, periods: Sequence[P
         shown = series.where(inside)
         columns = (
             whole_series
-            | _judge(scored, series, shown)
+            | _judge(scored, cases.groups(level), shown)
             | {name: shown.count(getattr(scored, name)) for name in ("assumed", "provisional", "capped")}
             | _left_out(scored, received.where(inside & ~scored.analysed))
             | {"signals": _signals(scored, series, monitoring, inside), "tables": _tables(scored, shown)}
@@ -83,7 +83,7 @@ def _table(keys: np.ndarray, endpoint: str, period: int, columns: dict[str, np.n
     return pa.table({name: pa.array(column, from_pandas=True) for name, column in (labels | columns).items()})
 
 
-def _judge(scored: Scored, series: Groups, shown: Groups) -> dict[str, np.ndarray | pa.Array]:
+def _judge(scored: Scored, everything: Groups, shown: Groups) -> dict[str, np.ndarray | pa.Array]:
     ratios = compare(scored, shown)
     flag, known_flag = ratios.flag.copy(), ratios.flag.copy()
     assuming = shown.count(scored.assumed) > 0
@@ -91,7 +91,7 @@ def _judge(scored: Scored, series: Groups, shown: Groups) -> dict[str, np.ndarra
         wanted = np.zeros(len(scored.cases), bool)
         wanted[shown.order] = assuming[shown.group]
         known_flag[assuming] = compare(scored, shown.where(wanted & ~scored.assumed)).flag[assuming]
-    own_baseline = is_own_baseline(scored, series, shown)
+    own_baseline = is_own_baseline(scored, everything, shown)
     uncalibrated = scored.selection.benchmark == "raw"
     for flags in (flag, known_flag):
         flags[own_baseline] = None

@@ -39,12 +39,18 @@ def number(value: float | None, digits: int = 0) -> str:
 
 @register.filter
 def signed(value: float | None, digits: int = 0) -> str:
-    return f"{value:+z,.{digits}f}".replace("-", "−") if _exists(value) else DASH
+    return ("+" if value and _exists(value) and round(value, digits) > 0 else "") + number(value, digits)
 
 
 @register.filter
 def percent(value: float | None, digits: int = 1) -> str:
     return f"{value:.{digits}%}" if _exists(value) else DASH
+
+
+@register.filter
+def chance(value: float | None) -> str:
+    """A whole per cent that never claims certainty."""
+    return "over 99%" if value is not None and _exists(value) and value > 0.99 else percent(value, 0)
 
 
 @register.filter

@@ -25,7 +25,8 @@ T = TypeVar("T")
 # The order of the cases along each chart's horizontal axis.
 ORDERS = {"cusum": "time", "vlad": "time", "monitoring": "time", "madcap": "risk", "madcap-difference": "risk"}
 MOST_POINTS = 500
-_cache = LocMemCache("charts", {"TIMEOUT": None, "OPTIONS": {"MAX_ENTRIES": 1500}})
+# Entries expire only so that a new name for a unit or surgeon reaches the funnels.
+_cache = LocMemCache("charts", {"TIMEOUT": 600, "OPTIONS": {"MAX_ENTRIES": 1500}})
 
 
 def remembered(reading: Reading, name: str, make: Callable[[], T]) -> T:

@@ -120,6 +120,7 @@ class Page:
         viewer = self.request.viewer
         return self.context(guarded=depth == Depth.GUARDED) | {
             "reading": reading,
+            **({"current_link": reverse("my_audit")} if provider.surgeon in viewer.surgeon_ids else {}),
             "provider": provider,
             "sees_cases": depth == Depth.CASES,
             "tabs": [(text, reverse(name, args=[provider])) for text, name, needed in tabs if depth >= needed],

@@ -136,6 +136,7 @@ def model(request: Request, provider: Provider) -> HttpResponse:
     pictures = {"madcap": "half", "madcap-difference": "half", "trend": "wide", "case-mix": "wide"}
     for name, size in (pictures | ({"models": "wide"} if context["rivals"] else {})).items():
         context[name.replace("-", "_")] = picture_of(page, reading, name, size)
+    context["current_link"] = reverse("model_health")
     context["tables"] = page.edition.table_names([reading.result])
     context["cases_url"] = page.pinned("cases", provider, show="analysed", order="risk")
     return render(request, "results/model.html", page.frame(reading) | context)
