@@ -38,9 +38,9 @@ def history(viewer: Viewer, procedure_id: int) -> list[Step]:
     stored = list(procedure.revisions.select_related("surgeon").order_by("since")) if procedure else []
     if not procedure or not stored:
         raise NotFound
-    if not viewer.may(Permission.SEE_CASES, procedure.unit_id):
-        if stored[-1].until is not None or stored[-1].surgeon_id not in viewer.surgeon_ids:
-            raise NotFound
+    own = stored[-1].until is None and stored[-1].surgeon_id in viewer.surgeon_ids
+    if not own and not viewer.may(Permission.SEE_CASES, procedure.unit_id):
+        raise NotFound
     begun, ended = {one.since: one for one in stored}, {one.until: one for one in stored if one.until}
     steps = []
     for change in Change.objects.filter(version__in=[*begun, *ended]).select_related("user").order_by("-version"):

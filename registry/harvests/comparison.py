@@ -43,8 +43,8 @@ class Comparison:
 def old_export(count: int, verb: str) -> Question:
     return Question(
         "data_date",
-        f"The file would {verb} {count:,} record{'s' * (count != 1)} from a harvest that ends later than it does, so it "
-        "may be an old export. State its data date: the day on which it was exported.",
+        f"The file would {verb} {count:,} record{'s' * (count != 1)} from a harvest that ends later than it does, "
+        "so it may be an old export. State its data date: the day on which it was exported.",
     )
 
 

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import models
 from django.db.models import F, Q
 from django.utils import timezone
@@ -154,6 +156,11 @@ class UnitMapping(models.Model):
         constraints = [models.UniqueConstraint(fields=["unit", "layout"], name="one_mapping_per_layout")]
 
 
+# PostgreSQL checks a foreign key row by row, which doubles the time of a large import. These ids are found or made
+# under the registry lock, in the transaction that uses them, and nothing that they point to is ever deleted.
+_BULK_KEY: dict[str, Any] = {"on_delete": models.PROTECT, "db_index": False, "db_constraint": False}
+
+
 class Patient(models.Model):
     """A patient of one unit, known only by a keyed hash of the unit and their id."""
 
@@ -171,7 +178,7 @@ class Procedure(models.Model):
     """One operation. Its values are in its revisions."""
 
     id = models.BigIntegerField(primary_key=True)
-    unit = models.ForeignKey(Unit, on_delete=models.PROTECT, related_name="procedures", db_index=False)
+    unit = models.ForeignKey(Unit, related_name="procedures", **_BULK_KEY)
     record_id = models.CharField(max_length=100)
     erased = models.BooleanField(default=False, db_default=False)
 
@@ -187,13 +194,13 @@ class Revision(models.Model):
     """
 
     id = models.BigIntegerField(primary_key=True)
-    procedure = models.ForeignKey(Procedure, on_delete=models.PROTECT, related_name="revisions", db_index=False)
-    harvest = models.ForeignKey(Harvest, on_delete=models.PROTECT, related_name="revisions", db_index=False)
+    procedure = models.ForeignKey(Procedure, related_name="revisions", **_BULK_KEY)
+    harvest = models.ForeignKey(Harvest, related_name="revisions", **_BULK_KEY)
     since = models.PositiveIntegerField()
     until = models.PositiveIntegerField(null=True)
 
-    patient = models.ForeignKey(Patient, null=True, on_delete=models.PROTECT, related_name="revisions", db_index=False)
-    surgeon = models.ForeignKey(Surgeon, null=True, on_delete=models.PROTECT, related_name="revisions", db_index=False)
+    patient = models.ForeignKey(Patient, null=True, related_name="revisions", **_BULK_KEY)
+    surgeon = models.ForeignKey(Surgeon, null=True, related_name="revisions", **_BULK_KEY)
     date = models.DateField()
     time = models.PositiveIntegerField(null=True, help_text="Seconds after midnight.")
     admitted = models.DateField(null=True)

@@ -195,7 +195,7 @@ def _digests(unit_codes: pa.Array, patient_ids: pa.Array, key: bytes) -> pa.Arra
 
 
 def _mark_sources(reading: Reading) -> None:
-    """Say where category, outcomes and surgeon come from, for a record that is sent in one layout and then the other."""
+    """Say where category, outcomes and surgeon come from, for a record that is sent in both layouts in turn."""
     stated, size = reading.stated, len(reading.lines)
     if reading.match.layout is STS:
         flags = {GIVEN + name: False for name in TARGETS if not sts_rules.lacking(name, stated)} | {"sts": True}

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from django.db import connection
-from django.db.models import OuterRef, Subquery
+from django.db.models import Exists, OuterRef, Subquery
 
 from registry.access.models import Surgeon, Unit
 from registry.harvests import bulk
@@ -67,9 +67,12 @@ def procedure_ids(cases: pd.DataFrame) -> np.ndarray:
     """Each record's procedure, or 0."""
     ids, record_ids = np.zeros(len(cases), np.int64), cases["record_id"].to_numpy(object)
     query = f"SELECT record_id, id FROM {Procedure._meta.db_table} WHERE unit_id = %s AND record_id"
-    for unit, rows in cases.groupby("unit").indices.items():
+    by_unit = cases.groupby("unit").indices
+    stocked = Unit.objects.filter(Exists(Procedure.objects.filter(unit=OuterRef("pk"))), pk__in=list(by_unit))
+    for unit in stocked.values_list("pk", flat=True):
+        rows = by_unit[unit]
         wanted = record_ids[rows].tolist()
-        if found := dict(row for batch in bulk.among(query, wanted, int(unit)) for row in batch):
+        if found := dict(row for batch in bulk.among(query, wanted, unit) for row in batch):
             ids[rows] = [found.get(record_id, 0) for record_id in wanted]
     return ids
 

@@ -9,7 +9,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("access", "0002_invitations_and_tokens"),
-        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+        ("access", "__first__"),
     ]
 
     operations = [
@@ -230,6 +230,7 @@ class Migration(migrations.Migration):
                 (
                     "unit",
                     models.ForeignKey(
+                        db_constraint=False,
                         db_index=False,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="procedures",
@@ -325,6 +326,7 @@ class Migration(migrations.Migration):
                 (
                     "harvest",
                     models.ForeignKey(
+                        db_constraint=False,
                         db_index=False,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="revisions",
@@ -334,6 +336,7 @@ class Migration(migrations.Migration):
                 (
                     "patient",
                     models.ForeignKey(
+                        db_constraint=False,
                         db_index=False,
                         null=True,
                         on_delete=django.db.models.deletion.PROTECT,
@@ -344,6 +347,7 @@ class Migration(migrations.Migration):
                 (
                     "procedure",
                     models.ForeignKey(
+                        db_constraint=False,
                         db_index=False,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="revisions",
@@ -353,6 +357,7 @@ class Migration(migrations.Migration):
                 (
                     "surgeon",
                     models.ForeignKey(
+                        db_constraint=False,
                         db_index=False,
                         null=True,
                         on_delete=django.db.models.deletion.PROTECT,
