@@ -1,7 +1,7 @@
 from django.urls import path, register_converter
 
 from audit.runs.selection import Level
-from audit.web.results import changes, exports, home, lists, pictures, views
+from audit.web.results import changes, exports, home, lists, pdfs, pictures, views
 from audit.web.results.providers import ProviderConverter
 
 register_converter(ProviderConverter, "provider")
@@ -29,4 +29,5 @@ urlpatterns = [
     path("<provider:provider>/points/", pictures.points, name="points"),
     path("<provider:provider>/results.<slug:format>", exports.results, name="results_export"),
     path("<provider:provider>/cases.<slug:format>", exports.cases, name="cases_export"),
+    path("<provider:provider>/report.pdf", pdfs.report, name="pdf"),
 ]
