@@ -165,7 +165,11 @@ def _by_chain(risk: Floats, odds_ratio: float, run_length: float, guess: float) 
             break
         short, long = (states, long) if error < 0 else (short, states)
         if long - short == 1:
-            states = short if -errors[short] < min(errors[int(long)], 2 * CHAIN_TOLERANCE) else int(long)
+            if -errors[short] < min(errors[short + 1], 2 * CHAIN_TOLERANCE):
+                states = short
+            else:
+                # The grid blurs the edge of a large leap, so stand one point clear of it.
+                states = short + (2 if errors[short + 1] > 4 * CHAIN_TOLERANCE else 1)
             break
         states -= round(np.clip(error, -1, 1) * min(guess, 1) / chain.spacing * (1 + attempt))
         if not short < states < long or (attempt >= 2 and short and long < np.inf):

@@ -168,17 +168,31 @@ def describe(bands: Sequence[Band], shape: ShapeTest) -> str:
     test = ""
     if shape.p_value is not None:
         test = " (shape test p < 0.001)" if shape.p_value < 0.001 else f" (shape test p = {shape.p_value:.3f})"
+    overall = _overall(bands) if len({_misfit(band) for band in bands}) > 1 or not places else ""
     if not places:
         if uneven:
-            return f"No single band stands out, but the model's fit changes with the level of risk{test}."
+            return f"{overall}No single band stands out, but the model's fit changes with the level of risk{test}."
+        if overall:
+            return f"{overall}No single band stands out{test}."
         return f"There is no clear sign that the model over- or under-predicts at any level of risk{test}."
-    text = "The model " + ", and ".join(f"{verb} {' and '.join(parts)}" for verb, parts in places.items()) + "."
+    findings = ", and ".join(f"{verb} {' and '.join(parts)}" for verb, parts in places.items())
+    text = f"{overall}Taken band by band, it {findings}." if overall else f"The model {findings}."
     if uneven:
         return f"{text} Its fit changes with the level of risk{test}."
     tails = [tail for band in bands for tail in (band.ratio.p_high, band.ratio.p_low) if tail is not None]
-    if min(tails, default=0) * len(bands) > ALERT:
+    if not overall and min(tails, default=0) * len(bands) > ALERT:
         return f"{text} Among {len(bands)} bands, this could be chance{test}."
     return text
+
+
+def _overall(bands: Sequence[Band]) -> str:
+    """A sentence on a plain error in the total, without which an even error would seem to lie in the largest bands."""
+    observed, expected = sum(band.ratio.observed for band in bands), sum(band.ratio.expected for band in bands)
+    variance = sum(band.ratio.variance for band in bands)
+    if variance < 10 or abs(observed - expected) < 3 * np.sqrt(variance):
+        return ""
+    verb = "under-predicts" if observed > expected else "over-predicts"
+    return f"Overall the model {verb} ({observed:,} observed, {expected:,.1f} expected). "
 
 
 def _misfit(band: Band) -> str:

@@ -67,7 +67,8 @@ def run_length(
 
     Cases are drawn at random from `risk`, and their true odds are `true_odds_ratio` times those predicted: 1 gives the
     time to a false signal, and `odds_ratio` the time to a true one. The chain has one to two times `states` states; the
-    default is good to about 0.3%. The result is infinite if the chart cannot rise, as when every risk is 0 or 1.
+    default is good to about 0.3%, except right beside a limit at which tied risks make the run length leap. The result
+    is infinite if the chart cannot rise, as when every risk is 0 or 1.
     """
     risks = check_risk(risk)
     if not len(risks):

@@ -7,6 +7,7 @@ so a line is built only from what is known to be safe: our own messages, code lo
 import json
 import logging
 import os
+import re
 import traceback
 from datetime import UTC, datetime
 from typing import Any
@@ -16,6 +17,7 @@ OUR_PACKAGES = {"analytics", "registry", "audit"}
 QUEUE_PACKAGES = {"celery", "kombu"}
 FIELDS = ("job", "kind", "attempt", "status_code", "milliseconds")
 METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
+WARNING = re.compile(r"(?P<place>.+?\.py:\d+): (?P<kind>\w+): ")
 
 
 class JsonFormatter(logging.Formatter):
@@ -44,6 +46,8 @@ def _message(record: logging.LogRecord) -> str:
         return record.msg % tuple(type(arg).__name__ if isinstance(arg, BaseException) else arg for arg in record.args)
     if package in QUEUE_PACKAGES and record.args and isinstance(record.msg, str):
         return record.msg.strip()
+    if record.name == "py.warnings" and (warning := WARNING.match(record.getMessage())):
+        return f"{warning['kind']} at {warning['place']}."
     return f"Reported by {record.module}.{record.funcName}, line {record.lineno}."
 
 

@@ -11,6 +11,7 @@ import waitress
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
+from django.template import engines
 from django.template.loader import get_template
 from django.urls import reverse
 
@@ -100,7 +101,7 @@ def _warm_up() -> None:
     from analytics.charts import warm_up
 
     reverse("account_login")
-    for folder in map(Path, settings.TEMPLATES[0]["DIRS"]):
+    for folder in map(Path, engines["django"].dirs):
         for template in folder.rglob("*.html"):
             get_template(template.relative_to(folder).as_posix())
     warm_up()

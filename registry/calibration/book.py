@@ -23,7 +23,7 @@ class Page:
         return cls(table, {(row.year, row.category, row.endpoint, row.model_version_id): row for row in factors})
 
     def find(
-        self, year: int, category: str, endpoint: str, versions: tuple[int | None, ...]
+        self, year: int | None, category: str, endpoint: str, versions: tuple[int | None, ...]
     ) -> CalibrationFactor | None:
         """An exact year beats all years, and then an exact category beats all categories."""
         cells = ((y, c, endpoint, v) for y in (year, None) for c in (category, "") for v in versions)
@@ -63,11 +63,20 @@ class Book:
         """The book as it would be with one more table entered."""
         return Book(self.versions, (*self.pages, page))
 
+    def without(self, table: CalibrationTable) -> "Book":
+        """The book as it would be with that table withdrawn."""
+        return Book(self.versions, tuple(page for page in self.pages if page.table.pk != table.pk))
+
     def versions_of(self, model: str) -> list[ModelVersion]:
         return [version for version in self.versions if version.model == model]
 
     def version_on(self, model: str, day: date) -> ModelVersion:
         return [version for version in self.versions_of(model) if not version.starts or version.starts <= day][-1]
+
+    def versions_in(self, model: str, year: int) -> list[ModelVersion]:
+        """The versions in use during a year: more than one if a version starts after 1 January."""
+        later = [version for version in self.versions_of(model) if version.starts and version.starts.year == year]
+        return list(dict.fromkeys([self.version_on(model, date(year, 1, 1)), *later]))
 
     def pages_of(self, model: str, benchmark: str) -> list[Page]:
         """In order of precedence: the latest report first and, on one date, the later entry."""
@@ -78,14 +87,18 @@ class Book:
         with_tables = (benchmark for benchmark in ("published", "local") if self.pages_of(model, benchmark))
         return chosen.get(model) or next(with_tables, "raw")
 
-    def find(self, version: ModelVersion, benchmark: str, endpoint: str, year: int, category: str) -> Applied | None:
-        """None means that there is no factor. One is never assumed to be 1."""
+    def find(
+        self, version: ModelVersion, benchmark: str, endpoint: str, year: int | None, category: str
+    ) -> Applied | None:
+        """None means that there is no factor. One is never assumed to be 1. With no year, the factor for all years."""
         key = (version.pk, benchmark, endpoint, year, category)
         if key not in self._found:
+            attempts: list[tuple[int | None, tuple[int | None, ...]]] = [(year, (version.pk, None))]
+            if year:
+                # Last year's factor is carried forward only if it was computed against this model version.
+                all_last_year = not version.starts or version.starts <= date(year - 1, 1, 1)
+                attempts.append((year - 1, (version.pk, None) if all_last_year else (version.pk,)))
             pages = self.pages_of(version.model, benchmark)
-            # Last year's factor is carried forward only if it was computed against this model version.
-            all_last_year = not version.starts or version.starts <= date(year - 1, 1, 1)
-            attempts = ((year, (version.pk, None)), (year - 1, (version.pk, None) if all_last_year else (version.pk,)))
             candidates = (
                 Applied(page, row, provisional=wanted != year)
                 for wanted, versions in attempts

@@ -1,6 +1,5 @@
 """Tables enter and leave the book here, and nowhere else."""
 
-import math
 from collections.abc import Iterable, Sequence
 from datetime import date
 
@@ -8,8 +7,9 @@ from django.utils import timezone
 
 from registry.access.viewer import Permission, Viewer
 from registry.calibration.book import Book, Cell, Page
+from registry.calibration.grid_cells import LARGEST_FACTOR, SMALLEST_FACTOR
 from registry.calibration.models import CalibrationFactor, CalibrationTable, ModelVersion
-from registry.calibration.reading import FactorRow
+from registry.calibration.reading import FIRST_YEAR, FactorRow
 from registry.files.tables import normalise
 from registry.refusals import NotFound, Refusal
 from registry.state.changes import locked, record_change
@@ -121,8 +121,13 @@ def _check(row: FactorRow, model: str) -> None:
         raise Refusal(f"Row {row.line}: “{row.endpoint}” is not an end point. Use one of {', '.join(END_POINTS)}.")
     if row.category and row.category not in CATEGORIES:
         raise Refusal(f"Row {row.line}: “{row.category}” is not a category. Use {', '.join(CATEGORIES)} or all.")
-    if not (math.isfinite(row.factor) and 0 < row.factor < 1e9):
-        raise Refusal(f"Row {row.line}: {row.factor} is not a possible factor. Write a number above 0, such as 1.26.")
+    if row.year is not None and not FIRST_YEAR <= row.year <= timezone.localdate().year + 1:
+        raise Refusal(f"Row {row.line}: {row.year} is not a year from {FIRST_YEAR} to next year. Correct it.")
+    if not SMALLEST_FACTOR <= row.factor <= LARGEST_FACTOR:
+        raise Refusal(
+            f"Row {row.line}: {row.factor:g} is not a possible factor, which lies between {SMALLEST_FACTOR} and "
+            f"{LARGEST_FACTOR}. Check its sign and decimal point."
+        )
     if not risk_columns(model, row.endpoint):
         raise Refusal(
             f"Row {row.line}: {MODELS[model]} predicts only death, so it takes no factor for {row.endpoint}. "

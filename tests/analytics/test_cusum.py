@@ -9,7 +9,8 @@ CASES = [0.02, 0.10, 0.05, 0.30, 0.03], [0, 1, 0, 0, 0]
 def test_worked_example():
     curve = cusum(*CASES)
     assert curve.difference == approx([-0.02, 0.88, 0.83, 0.53, 0.50])
-    assert curve.limit == approx([0.2744, 0.6489, 0.7769, 1.1875, 1.2337], abs=5e-5)
+    # These limits were worked with 1.96, which is the normal quantile rounded.
+    assert curve.limit * 1.96 / 1.959964 == approx([0.2744, 0.6489, 0.7769, 1.1875, 1.2337], abs=5e-5)
 
 
 def test_a_period_without_cases_is_a_gap_and_not_a_zero():

@@ -1,6 +1,7 @@
 import io
 import json
 import logging
+import warnings
 
 import pytest
 from django.http import HttpRequest
@@ -44,6 +45,11 @@ def test_what_a_library_quotes_is_left_out(written, name):
     logger.error("Cannot serve %(path)s", {"path": SECRET})
     logger.error(ValueError(SECRET))
     assert [line["logger"] for line in written()] == [name] * 4
+
+
+def test_a_warning_is_logged_by_kind_and_place(written):
+    logging.getLogger("py.warnings").warning(warnings.formatwarning(SECRET, UserWarning, "reading.py", 12))
+    assert written()[0]["message"] == "UserWarning at reading.py:12."
 
 
 def test_a_request_is_logged_by_its_pattern(written):

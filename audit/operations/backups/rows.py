@@ -1,6 +1,5 @@
 """A table's rows as batches of compressed Arrow data, which read the same from SQLite and from PostgreSQL."""
 
-import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -59,14 +58,15 @@ def load(model: type[models.Model], table: pa.Table) -> None:
     fields = model._meta.local_concrete_fields
     rows = zip(*(_for_database(field, table[field.column].to_pylist()) for field in fields), strict=True)
     quote = connection.ops.quote_name
-    target = f"{quote(model._meta.db_table)} ({', '.join(quote(field.column) for field in fields)})"
+    target = f"{quote(model._meta.db_table)} ({', '.join(quote(str(field.column)) for field in fields)})"
     with connection.cursor() as cursor, connection.wrap_database_errors:
         if connection.vendor == "postgresql":
             with cursor.copy(f"COPY {target} FROM STDIN") as copy:
                 for row in rows:
                     copy.write_row(row)
         else:
-            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(itertools.repeat('%s', len(fields)))})", rows)
+            marks = ", ".join(["%s"] * len(fields))
+            cursor.executemany(f"INSERT INTO {target} VALUES ({marks})", list(rows))
 
 
 def _for_database(field: Any, values: list[Any]) -> list[Any]:
