@@ -12,6 +12,7 @@ from django.core.management import call_command
 from audit.runs.selection import Provider
 from registry.access.models import Surgeon, Unit
 from registry.access.viewer import Viewer
+from registry.harvests import services
 
 
 def command(*arguments):
@@ -81,6 +82,4 @@ def provider(unit=None, surgeon_code=None, *, home="A"):
 
 
 def withdraw_harvest(harvest):
-    from registry.harvests import services
-
     services.withdraw(Viewer.system(), harvest_id=harvest.pk, reason="Sent in error")

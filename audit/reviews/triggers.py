@@ -14,7 +14,9 @@ from audit.reviews.models import Evidence
 from audit.runs.edition import Edition
 from audit.runs.inputs import stored_periods
 from audit.runs.models import Blob
+from audit.runs.scope import Depth, depth_of, workplaces
 from audit.runs.selection import Provider
+from registry.access.viewer import Permission, Viewer
 from registry.columnar import unpack
 from registry.vocabulary import END_POINTS, FOLLOW_UP_DAYS
 
@@ -110,3 +112,16 @@ class Scan:
         totals = np.zeros((len(keys), len(END_POINTS), len(TOTALS)))
         totals[row, column] = np.column_stack([table[name].to_numpy() for name in TOTALS])
         return {str(key): zlib.crc32(figures) for key, figures in zip(keys.tolist(), totals, strict=True)}
+
+
+def good_runs_of(viewer: Viewer, edition: Edition) -> list[Trigger]:
+    """Signals and alarms of better mortality in the latest twelve quarters, the latest first."""
+    units = workplaces(viewer) | {unit for unit in edition.parts if viewer.may(Permission.REVIEW, unit)}
+    selection, since = edition.select(), edition.recent.since or date.min
+    found = [
+        trigger
+        for trigger in Scan(edition, units).triggers([selection.endpoint])
+        if not trigger.worse and not trigger.advisory and trigger.until >= since
+        if depth_of(viewer, edition, trigger.provider, selection) == Depth.CASES
+    ]
+    return sorted(found, key=lambda trigger: (trigger.until, trigger.provider), reverse=True)

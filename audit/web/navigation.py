@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any
 
 from django.http import HttpRequest
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 from audit.runs.selection import Provider
 from registry.access.models import Role
@@ -29,6 +29,7 @@ def _links(viewer: Viewer) -> dict[str, list[tuple[str, str, bool]]]:
         "Data": [
             ("Harvests", "harvests", some(Permission.SEE_HARVESTS)),
             ("Completeness", "completeness", some(Permission.SEE_HARVESTS)),
+            ("Find a case", "find_case", surgeon or some(Permission.SEE_CASES)),
             ("Case queries", "queries", surgeon or some(Permission.LOAD_HARVESTS)),
             ("Surgeon codes", "surgeon_codes", some(Permission.LINK_SURGEONS)),
         ],
@@ -48,10 +49,7 @@ def _links(viewer: Viewer) -> dict[str, list[tuple[str, str, bool]]]:
 
 @cache
 def _reverse(name: str) -> str:
-    try:
-        return reverse("audit", args=[Provider()]) if name == "registry" else reverse(name)
-    except NoReverseMatch:
-        return f"/{name}/"
+    return reverse("audit", args=[Provider()]) if name == "registry" else reverse(name)
 
 
 def frame(request: HttpRequest) -> dict[str, Any]:

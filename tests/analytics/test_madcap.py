@@ -89,7 +89,9 @@ def test_sentences():
     assert describe(bands(*mixed, higher_is_better=True), shape_test(madcap(*mixed))) == text
     assert "over-predicts at every level of risk (65 observed" in sentence(*blocks((0.03, 1000, 15), (0.1, 1000, 50)))
     even = sentence(*blocks((0.015, 1000, 11), (0.03, 1000, 22), (0.1, 4000, 320)))
-    assert even.startswith("Overall the model over-predicts (353 observed, 445.0 expected). Taken band by band, it over")
+    assert even.startswith(
+        "Overall the model over-predicts (353 observed, 445.0 expected). Taken band by band, it over"
+    )
     assert "could be chance" in sentence(*blocks((0.015, 100, 5), (0.03, 1000, 30), (0.1, 1000, 100)))
     scored = blocks((0, 100, 2), (0.01, 1000, 30), (0.05, 100, 5))
     assert "under-predicts at 0 to 1 point (32 observed" in sentence(*scored, points=True)

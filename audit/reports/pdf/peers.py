@@ -64,7 +64,7 @@ def surgeons(report: Report) -> Iterator[Block]:
 
 
 def own_place(report: Report) -> Iterator[Block]:
-    """With the peers that the surgeon could see for themselves, whoever makes the report, since it is theirs to keep."""
+    """With the peers that the surgeon could see, whoever makes the report, since it is theirs to keep."""
     reading = report.reading
     if reading.result["oe"] is None:
         return

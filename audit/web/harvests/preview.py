@@ -10,6 +10,7 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.urls import reverse
 
+from audit.reviews import notices
 from audit.runs.edition import live_edition
 from audit.runs.history import backlog
 from audit.runs.selection import Provider
@@ -38,6 +39,7 @@ def harvest(request: Request, pk: int) -> HttpResponse:
     viewer = request.viewer
     context = _frame(viewer, pk)
     found: Harvest = context["harvest"]
+    notices.mark_read(viewer, harvest=found)
     if context["may_decide"]:
         stated = stated_of(found)
         context |= {

@@ -1,6 +1,5 @@
 """The home page: each of the viewer's roles adds its part."""
 
-from importlib import import_module
 from typing import Any
 
 from django.http import HttpResponse
@@ -11,24 +10,29 @@ from audit.runs.documents import expected_by_chance
 from audit.runs.history import backlog
 from audit.runs.reading import listing, results_of
 from audit.runs.selection import Level, Provider
+from audit.web.administration import home as administration
+from audit.web.calibration import home as calibration
+from audit.web.harvests import home as harvests
 from audit.web.requests import Request
 from audit.web.results.lists import own_providers, table_of
 from audit.web.results.providers import Page
 from audit.web.results.views import summary
+from audit.web.reviews import home as reviews
 from registry.access.models import Role
 from registry.access.viewer import Permission
 
 UNITS_SHOWN = 12
+PANELS = {
+    "reviews": reviews.panel,
+    "harvests": harvests.panel,
+    "calibration": calibration.panel,
+    "administration": administration.panel,
+}
 
 
 def home(request: Request) -> HttpResponse:
     viewer, page = request.viewer, Page.of(request)
-    panels = []
-    for area in ("reviews", "harvests", "calibration", "administration"):
-        try:
-            panels.append((f"{area}/home_panel.html", import_module(f"audit.web.{area}.home").panel(viewer)))
-        except ModuleNotFoundError:
-            continue
+    panels = [(f"{area}/home_panel.html", panel(viewer)) for area, panel in PANELS.items()]
     context: dict[str, Any] = {
         "panels": [(template, panel) for template, panel in panels if panel is not None],
         "roles": list(dict.fromkeys(Role(grant.role).label for grant in viewer.grants)),

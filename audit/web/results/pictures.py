@@ -83,7 +83,8 @@ def points(request: Request, provider: Provider) -> HttpResponse:
 
 def _point(reading: Reading, case: Case) -> str:
     outcome = reading.end_point.event if case["outcome"] == "yes" else f"no {reading.end_point.event}"
-    return f"Record {case['record_id']}\n{day(case['date'])}, {label(case['category'])}\nRisk {percent(case['risk'])}, {outcome}"
+    operation = f"{day(case['date'])}, {label(case['category'])}"
+    return f"Record {case['record_id']}\n{operation}\nRisk {percent(case['risk'])}, {outcome}"
 
 
 def file_stem(reading: Reading) -> str:

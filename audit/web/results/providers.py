@@ -49,7 +49,12 @@ class Page:
     @classmethod
     def of(cls, request: Request, **overrides: Any) -> "Page | None":
         """None until there are results."""
-        asked = {name: overrides.get(name) or request.GET.get(name) for name in FILTERS}
+        return cls.showing(request, **{name: overrides.get(name) or request.GET.get(name) for name in FILTERS})
+
+    @classmethod
+    def showing(cls, request: Request, **stated: Any) -> "Page | None":
+        """With these filters alone, whatever the address says."""
+        asked = dict.fromkeys(FILTERS) | stated
         if asked["period"]:
             # The form sends its hidden dates too.
             asked |= {"from": None, "to": None}

@@ -1,4 +1,4 @@
-"""Category and outcomes from STS fields. Each table of cases is one file, so that versions are mixed as in a harvest."""
+"""Category and outcomes from STS fields. Each table of cases is one file, with versions mixed as in a harvest."""
 
 from datetime import date, timedelta
 
