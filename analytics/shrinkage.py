@@ -51,7 +51,8 @@ def shrink(risk: ArrayLike, outcome: ArrayLike, offsets: ArrayLike) -> Shrinkage
     likelihood = _Likelihood(np.clip(logit(risks[usable]), -EXTREME, EXTREME), offsets_of(cases[filled]), observed)
     intercept, deviation = _maximise(likelihood)
     mode, spread = _modes(likelihood, intercept, deviation, np.zeros(len(observed)))
-    estimates[:, filled] = np.exp(deviation * np.array([mode, mode - Z_95 * spread, mode + Z_95 * spread]))
+    fitted = np.flatnonzero(filled)[likelihood.order]
+    estimates[:, fitted] = np.exp(deviation * np.array([mode, mode - Z_95 * spread, mode + Z_95 * spread]))
     return Shrinkage(intercept, deviation**2, *estimates)
 
 
@@ -63,7 +64,6 @@ class _Likelihood:
     """
 
     def __init__(self, log_odds: Floats, offsets: Integers, observed: Integers):
-        self.observed = observed
         first = np.floor(log_odds.min() / SPACING)
         cells = int(np.floor(log_odds.max() / SPACING) - first) + 1
         self.grid = (first + KNOTS[0] + np.arange(cells + len(KNOTS) - 1)) * SPACING
@@ -80,6 +80,9 @@ class _Likelihood:
             flat = self.weights[groups].reshape(-1)
             for knot, share in enumerate(np.einsum("dk,dc->kc", QUINTIC, powers)):
                 flat += np.bincount(slot + knot, share, minlength=len(flat))
+        # Sums over groups are taken in an order of their own, so that not even a last digit depends on the caller's.
+        self.order = np.lexsort(((self.weights * self.grid).sum(axis=1), observed))
+        self.weights, self.observed = self.weights[self.order], observed[self.order]
         self.pooled = matching_shift(self.grid, observed.sum(), self.weights.sum(axis=0))
         self._tabulate(self.pooled, self.pooled)
 

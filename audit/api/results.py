@@ -70,11 +70,11 @@ class Cases(View):
 
     @extend_schema(parameters=parameters(query.FIELDS | case_list.FIELDS, "level"), responses=shapes.Case(many=True))
     def get(self, request: Request) -> Response:
-        """The cases of one unit or surgeon. With neither, those of the registry, or of the only one that you may see."""
+        """The cases of one unit or surgeon. With neither, the registry's, or those of the only one that you may see."""
         stated = request.query_params.dict()
         levels = ["surgeon"] if stated.get("surgeon") else ["unit"] if stated.get("unit") else ["registry", "unit"]
         reading = _one_provider(self.viewer, stated, [*levels, "surgeon"])
-        page = self.paginate_queryset(case_list.case_list(reading, stated))  # type: ignore[arg-type]
+        page = self.paginate_queryset(case_list.case_list(reading, stated))
         log.record(
             self.viewer, "cases.viewed", reading.edition.run, **reading.provider._asdict(), cases=len(page or ())
         )

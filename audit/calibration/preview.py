@@ -98,7 +98,7 @@ def preview_withdrawal(viewer: Viewer, page: Page, endpoint: str = "") -> Previe
 
 def example_row(page: Page, endpoint: str = "") -> CalibrationFactor:
     """The factor that a reader knows best: the latest year's, for the commonest operation."""
-    endpoint, categories = _endpoint(page, endpoint), [*CATEGORIES][:1] + ["", *CATEGORIES]
+    endpoint, categories = _endpoint(page, endpoint), ["cabg", "", *CATEGORIES]
     rows = [row for row in page.factors.values() if row.endpoint == endpoint]
     return min(rows, key=lambda row: (-(row.year or 0), -(row.model_version_id or 0), categories.index(row.category)))
 
@@ -211,7 +211,8 @@ def _dates(page: Page) -> list[str]:
 
 def _overridden(page: Page, after: Book, places: list[Place]) -> list[str]:
     """A factor counts as overridden when a later report covers every place that it would."""
-    used, later = set(), {}
+    used = set()
+    later: dict[str, None] = {}
     for place in places:
         if place.stated_by(page) and (found := place.find(after, page.table.benchmark)):
             if found.page is page:

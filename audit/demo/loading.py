@@ -4,6 +4,7 @@ import io
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.hashers import make_password
@@ -60,7 +61,10 @@ def _import(harvests: list[bytes], data_date: str) -> None:
 
 def _add_people() -> None:
     surgeon, password = Surgeon.objects.get(code=DETERIORATING), make_password(settings.DEMO_PASSWORD)
-    scopes = {Role.DATA_MANAGER: {"unit": Unit.objects.get(code=HOME_UNIT)}, Role.SURGEON: {"surgeon": surgeon}}
+    scopes: dict[Role, dict[str, Any]] = {
+        Role.DATA_MANAGER: {"unit": Unit.objects.get(code=HOME_UNIT)},
+        Role.SURGEON: {"surgeon": surgeon},
+    }
     with transaction.atomic():
         for role in Role:
             name = str(surgeon) if role == Role.SURGEON else f"Demo {role.label.lower()}"

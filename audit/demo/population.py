@@ -89,7 +89,7 @@ def procedures() -> pd.DataFrame:
         [1 - risks[n] for n in ("operative_mortality", *COMPLICATIONS)], axis=0
     )
     for name, risk in risks.items():
-        factors = pd.Series({cell: true_factor(*cell, name) for cell in cells.unique()})
+        factors = pd.Series({cell: true_factor(cell[0], cell[1], name) for cell in cells.unique()})
         table[f"risk_{name}"] = np.clip(risk * factors[cells].to_numpy(), 0, 0.95).round(5)
 
     worse = (table["surgeon"] == DETERIORATING) & (table["date"] >= "2008-04-01")

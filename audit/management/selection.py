@@ -14,7 +14,7 @@ def add_selection(parser: CommandParser, *, without: str = "") -> None:
             parser.add_argument(
                 f"--{name}",
                 metavar="DATE" if name in ("from", "to") else name.upper(),
-                help=f"{' | '.join(codes)}. {field.help_text}" if codes else field.help_text,
+                help=f"{' | '.join(codes)}. {field.help_text}" if codes else str(field.help_text),
             )
 
 

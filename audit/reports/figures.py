@@ -92,7 +92,9 @@ def funnel(comparison: Comparison, *, widen: bool = False, labels: Mapping[int, 
         labels = {provider.key: name for provider, name in names.of(r.provider for r in comparison.named).items()}
     providers = [point["provider"] for point in points]
     return charts.funnel_chart(
-        *([point[name] for point in points] for name in ("expected", "oe", "flag")),  # type: ignore[arg-type]
+        [point["expected"] for point in points],
+        [point["oe"] for point in points],
+        [point["flag"] for point in points],
         labels=[labels.get(provider.key) for provider in providers],
         curves=comparison.curves(),
         widened=comparison.curves(widened=True) if widen else None,

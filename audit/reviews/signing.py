@@ -120,10 +120,11 @@ def sign(viewer: Viewer, *, unit_id: int, quarter: Quarter, run_id: int) -> Sign
         figures = figures or NOTHING
         if state and not differences(state.sign_off.figures, figures):
             raise Refusal("These figures are signed already.")
-        which = {"unit": unit, "quarter": quarter.number}
-        sign_off = SignOff.objects.create(**which, run=seen.run, signed_by=viewer.user, figures=figures)
+        sign_off = SignOff.objects.create(
+            unit=unit, quarter=quarter.number, run=seen.run, signed_by=viewer.user, figures=figures
+        )
         standing = {"sign_off": sign_off, "checked": contents(live, unit_id), "changed": False}
-        SignedQuarter.objects.update_or_create(standing, **which)
+        SignedQuarter.objects.update_or_create(standing, unit=unit, quarter=quarter.number)
         if state:
             Notice.objects.filter(sign_off=state.sign_off, unread=True).update(unread=False)
         log.record(viewer, "quarter.signed", sign_off, unit=unit.code, quarter=quarter.name, run=run_id)
@@ -136,7 +137,8 @@ def check(lease: Lease) -> None:
         return
     rows = SignedQuarter.objects.values_list("unit", "checked").distinct()
     stale = sorted({unit for unit, checked in rows if checked != contents(edition, unit)})
-    changed, standing = [], []
+    changed: list[int] = []
+    standing: list[int] = []
     for start in range(0, len(stale), UNITS_AT_ONCE):
         batch = stale[start : start + UNITS_AT_ONCE]
         now = figures_of(edition, set(batch))

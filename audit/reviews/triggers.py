@@ -111,7 +111,7 @@ class Scan:
         column = pc.index_in(table["endpoint"], pa.array(list(END_POINTS))).to_numpy()
         totals = np.zeros((len(keys), len(END_POINTS), len(TOTALS)))
         totals[row, column] = np.column_stack([table[name].to_numpy() for name in TOTALS])
-        return {str(key): zlib.crc32(figures) for key, figures in zip(keys.tolist(), totals, strict=True)}
+        return {str(key): zlib.crc32(figures.tobytes()) for key, figures in zip(keys.tolist(), totals, strict=True)}
 
 
 def good_runs_of(viewer: Viewer, edition: Edition) -> list[Trigger]:

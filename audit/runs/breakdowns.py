@@ -78,7 +78,7 @@ def _slices(reading: Reading, position: np.ndarray, names: list[tuple[str, Perio
     calibrated.flag[is_own_baseline(scored, everything, groups)] = None
     raw = compare_groups(scored.raw[groups.order], scored.outcome[groups.order], groups.offsets)
     return [
-        Slice(*name, *(ratios[n] if len(rows) else None for ratios in (calibrated, raw)), rows)
+        Slice(*name, calibrated[n], raw[n], rows) if len(rows) else Slice(*name, None, None, rows)
         for n, (name, rows) in enumerate(zip(names, np.split(groups.order, groups.offsets[1:-1]), strict=True))
     ]
 

@@ -58,8 +58,8 @@ def unknowns(viewer: Viewer, edition: Edition, selection: Selection, unit_ids: C
     groups = cases.groups(Level.UNIT)
     due, unknown = (groups.count(wanted).tolist() for wanted in _due_and_unknown(cases, selection))
     return {
-        Provider.of_key(key).unit: Unknowns(*counts, threshold)
-        for key, *counts in zip(groups.keys.tolist(), unknown, due, strict=True)
+        Provider.of_key(key).unit: Unknowns(count, of, threshold)
+        for key, count, of in zip(groups.keys.tolist(), unknown, due, strict=True)
     }
 
 

@@ -80,7 +80,7 @@ def explain(viewer: Viewer, provider: Provider, earlier: Edition, later: Edition
     before, after = readings
     if not before and not after:
         raise NotFound
-    return _explain(before, after, after and score(after.scored.cases, earlier.book, selections[0]))
+    return _explain(before, after, score(after.scored.cases, earlier.book, selections[0]) if after else None)
 
 
 def explanation_document(viewer: Viewer, earlier: Edition, later: Edition, query: Query) -> Document:
@@ -100,7 +100,7 @@ def explanation_document(viewer: Viewer, earlier: Edition, later: Edition, query
             continue
         if (now := after.get(provider)) and now.scored not in rescored:
             rescored[now.scored] = score(now.scored.cases, earlier.book, old_selection)
-        explanations.append(_explain(before.get(provider), now, now and rescored[now.scored]))
+        explanations.append(_explain(before.get(provider), now, rescored[now.scored] if now else None))
     rows = [
         who
         | {"before": _figures(found.before), "after": _figures(found.after)}

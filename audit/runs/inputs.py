@@ -61,7 +61,7 @@ def _parts(before: dict[int, RunUnit]) -> list[RunUnit]:
         RunUnit(
             unit_id=unit,
             cases_key=keys[unit][0],
-            data_date=keys[unit][1],
+            data_date=keys[unit][1] or last,
             first_date=first,
             last_date=last,
             procedures=count,

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import date, timedelta
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -72,5 +72,5 @@ class Period:
             self.until if self.until and last and self.until < last else None,
         )
 
-    def holds(self, days: np.ndarray | np.datetime64) -> np.ndarray:
+    def holds(self, days: np.ndarray | np.datetime64) -> Any:
         return (days >= np.datetime64(self.since or date.min)) & (days <= np.datetime64(self.until or date.max))

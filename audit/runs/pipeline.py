@@ -94,7 +94,7 @@ def bring_up_to_date(*, full: bool = False) -> Run:
 
 
 def _computing(lease: Lease) -> Run | None:
-    return Run.objects.filter(pk=lease.job.subject_id, state=Run.State.COMPUTING).first()
+    return Run.objects.filter(pk=lease.job.subject_id or 0, state=Run.State.COMPUTING).first()
 
 
 def _in_code_order(run: Run, **filters: object) -> list[RunUnit]:

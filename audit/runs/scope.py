@@ -93,7 +93,7 @@ def candidates(viewer: Viewer, edition: Edition, level: Level, unit: int = 0) ->
         return [post for post in edition.providers(Level.POST) if post.unit == unit]
     if viewer.may(Permission.SEE_SURGEON_RESULTS):
         return edition.providers(Level.SURGEON)
-    own = viewer.surgeon_ids.intersection(edition.units_by_surgeon)
+    own = edition.units_by_surgeon.keys() & viewer.surgeon_ids
     led = {unit for unit in edition.parts if viewer.may(Permission.SEE_SURGEON_RESULTS, unit)}
     posts = [post for post in edition.providers(Level.POST) if post.unit in led and post.surgeon not in own]
     return [Provider(surgeon=surgeon) for surgeon in own] + posts

@@ -33,7 +33,7 @@ def insert(model: type[Model], columns: Mapping[str, Any]) -> None:
             return
         statement = f"INSERT INTO {target} VALUES ({', '.join(['%s'] * table.num_columns)})"
         for batch in table.to_batches(_BATCH_ROWS):
-            cursor.executemany(statement, zip(*map(_for_sqlite, batch.columns), strict=True))
+            cursor.executemany(statement, zip(*map(_for_sqlite, batch.columns), strict=True))  # type: ignore[arg-type]
 
 
 def _for_sqlite(column: pa.Array) -> list[Any]:

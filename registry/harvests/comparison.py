@@ -90,7 +90,7 @@ def compare(reading: Reading, harvest: Harvest) -> Comparison:
         if earlier and not harvest.data_date_stated:
             late = accepted.ending_after(days.max().item(), keys)
     comparison = Comparison(table, before, after, changes, omitted, data_date, same_as, bool(late[omitted].any()))
-    if count := late[changes.index.union(comparison.added)].sum():
+    if count := int(late[changes.index.union(comparison.added)].sum()):
         raise old_export(count, "change")
     new, gone = after.index.isin(comparison.added), after.index.isin(omitted)
     check_records(Records(reading, after, row_of[after.index], new, gone), folded, harvest.pk)

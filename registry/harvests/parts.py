@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -59,9 +60,9 @@ class Accepted:
 
     def __init__(self, unit_ids: Collection[int]) -> None:
         parts = HarvestPart.objects.filter(unit__in=unit_ids, harvest__state=Harvest.State.ACCEPTED)
-        grouped = defaultdict(list)
-        for harvest, *rest in parts.values_list("harvest", "unit", "last_date", "omitted_ids", "index"):
-            grouped[harvest] += [rest] if rest[-1] else []
+        grouped: dict[int, list[Any]] = defaultdict(list)
+        for pk, *rest in parts.values_list("harvest", "unit", "last_date", "omitted_ids", "index"):
+            grouped[pk] += [rest] if rest[-1] else []
         self._listings = []
         for harvest in Harvest.objects.filter(pk__in=[pk for pk, rows in grouped.items() if rows]):
             rows = grouped.pop(harvest.pk)

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, QuerySet, Sum
 
@@ -94,10 +95,12 @@ class Summary:
 
 def summaries(viewer: Viewer, harvests: list[Harvest]) -> list[Summary]:
     """For harvests that came from `harvests`, in a fixed number of queries."""
-    parts = HarvestPart.objects.filter(harvest__in=harvests).values("harvest")
+    parts = HarvestPart.objects.filter(harvest__in=harvests)
     totals = {
         row["harvest"]: row
-        for row in viewer.within(parts, SEE).annotate(
+        for row in viewer.within(parts, SEE)
+        .values("harvest")
+        .annotate(
             units=Count("pk"),
             code=Min("unit__code"),
             first=Min("first_date"),
@@ -267,12 +270,14 @@ def unit_standings(viewer: Viewer) -> list[UnitStanding]:
     viewer.require_somewhere(SEE)
     live = viewer.within(HarvestPart.objects.all(), SEE).values("unit")
     accepted = live.filter(harvest__state=Harvest.State.ACCEPTED, last_date__isnull=False)
-    latest = {row["unit"]: row for row in accepted.annotate(newest=Max("harvest"), last=Max("last_date"))}
+    latest: dict[int, Any] = {
+        row["unit"]: row for row in accepted.annotate(newest=Max("harvest"), last=Max("last_date"))
+    }
     waiting = dict(
         live.filter(harvest__state__in=Harvest.WAITING).annotate(newest=Max("harvest")).values_list("unit", "newest")
     )
-    for unit, pk in harvests(viewer).filter(state__in=Harvest.WAITING).exclude(unit=None).values_list("unit", "pk"):
-        waiting[unit] = max(pk, waiting.get(unit, 0))
+    for named, pk in harvests(viewer).filter(state__in=Harvest.WAITING).exclude(unit=None).values_list("unit", "pk"):
+        waiting[named] = max(pk, waiting.get(named, 0))
     by_id = Harvest.objects.in_bulk({*waiting.values(), *(row["newest"] for row in latest.values())})
     flawed = live.filter(harvest__in=by_id, skipped__gt=0).values_list("unit", "harvest", "skipped")
     errors = {(unit, pk): skipped for unit, pk, skipped in flawed}

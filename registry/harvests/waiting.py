@@ -83,7 +83,7 @@ def marked_workbook(viewer: Viewer, harvest_id: int) -> bytes:
     places, columns = np.cumsum(shown) - 1, {source.heading: at for at, source in enumerate(sources)}
     record_ids = reading.sources["record_id"].text
     notes: dict[tuple[int, int], list[str]] = defaultdict(list)
-    listed = []
+    listed: list[tuple[object, ...]] = []
     for batch in sorted(findings.batches, key=lambda batch: list(RULES).index(batch.rule.code)):
         wanted = np.flatnonzero((batch.rows < 0) | shown[batch.rows])[: MOST_MARKED_ROWS - len(listed)]
         for row, value in zip(batch.rows[wanted].tolist(), batch.values.take(wanted).to_pylist(), strict=True):

@@ -18,7 +18,7 @@ QUEUE = "cardiac-audit"
 STAGES = {
     "reading": ("check_harvest", "LOCK harvests_unitmapping IN ACCESS EXCLUSIVE MODE"),
     "loading": ("check_harvest", "LOCK harvests_harvestpart IN EXCLUSIVE MODE"),
-    "computing": ("compute_units", "LOCK runs_blob IN EXCLUSIVE MODE"),
+    "computing": ("compute_units", "LOCK runs_blob IN SHARE MODE"),
     "publishing": ("finish_run", "SELECT 1 FROM runs_run WHERE state = 'live' FOR SHARE"),
 }
 

@@ -31,7 +31,8 @@ def show(request: Request, template: str, tab: str = "", **context: Any) -> Http
 def select(name: str, codes: Iterable[str], blank: str = "", **options: Any) -> forms.ChoiceField:
     """A list of codes under their usual labels, after any words for choosing none."""
     choices = [*([("", blank)] if blank else []), *((code, label(code)) for code in codes)]
-    return forms.ChoiceField(label=name, choices=choices, **{"required": not blank} | options)
+    options.setdefault("required", not blank)
+    return forms.ChoiceField(label=name, choices=choices, **options)
 
 
 def filters(fields: Mapping[str, forms.Field], values: Mapping[str, Any]) -> forms.Form:

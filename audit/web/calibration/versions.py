@@ -1,5 +1,7 @@
 """Model versions and their dates."""
 
+from typing import Any
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
@@ -54,7 +56,7 @@ def change(request: Request, version_id: int) -> HttpResponse:
         del form.fields[name]
     if form.is_valid():
         with refusals_on(form):
-            stated = {"starts": None, "confirmed": True} | form.cleaned_data
+            stated: dict[str, Any] = {"starts": None, "confirmed": True} | form.cleaned_data
             saved = service.change_version(viewer=request.viewer, version_id=version_id, **stated)
             messages.success(request, f"{saved} is saved.")
             return redirect("model_versions")

@@ -105,7 +105,7 @@ def _risks(request: Request, case: Revision) -> dict[str, Any]:
     if not page or not cases or not len(rows := np.flatnonzero(cases["revision"] == case.pk)):
         return {"backlog": backlog()}
     alone, selection = cases.take(rows), page.selection
-    end_points = [
+    end_points: list[dict[str, Any]] = [
         CaseList(score(alone, page.edition.book, replace(selection, endpoint=code)), np.zeros(1, int))[0]
         | {"end_point": end_point, "inherited": alone[code][0] not in (getattr(case, code), MISSING)}
         for code, end_point in END_POINTS.items()
@@ -115,7 +115,6 @@ def _risks(request: Request, case: Revision) -> dict[str, Any]:
         "selection": selection,
         "end_points": [one for one in end_points if one["outcome"] or one["raw_risk"] is not None],
         "unrecorded": [one["end_point"].label for one in end_points if not one["outcome"] and one["raw_risk"] is None],
-        "leading": next(one for one in end_points if one["end_point"].code == selection.endpoint),
         "models": [
             model
             for model in MODELS

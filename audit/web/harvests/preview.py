@@ -30,7 +30,7 @@ from registry.trail import log
 
 State = Harvest.State
 STEPS = ("Upload", "Check", "Review", "Accept")
-STEP_REACHED = {State.CHECKING: 1, State.QUESTION: 1, State.CHECKED: 2, State.ACCEPTED: len(STEPS)}
+STEP_REACHED: dict[str, int] = {State.CHECKING: 1, State.QUESTION: 1, State.CHECKED: 2, State.ACCEPTED: len(STEPS)}
 KINDS = {"deaths": "Changes to deaths", "changed": "Changed", "omitted": "Omitted", "added": "Added"}
 FIRST_ROWS, UNITS_PER_PAGE, ROWS_PER_PAGE = 8, 10, 100
 

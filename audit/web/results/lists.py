@@ -112,7 +112,7 @@ def table_of(
             notable or not asked.get("notable")
         ):
             rows.append({"provider": provider, "name": name, "where": where, "result": result} | signals)
-    rows.sort(key=lambda row: (row["name"].casefold(), row["where"]))
+    rows.sort(key=lambda row: (str(row["name"]).casefold(), row["where"]))
     shown = Paginator(rows, per_page).get_page(asked.get("page"))
     return {
         "page": shown,

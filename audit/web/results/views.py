@@ -84,7 +84,12 @@ def cases(request: Request, provider: Provider) -> HttpResponse:
     found = case_list(reading, request.GET)
     shown = Paginator(found, CASES_PER_PAGE).get_page(request.GET.get("page"))
     log_reading(reading, "cases.viewed", cases=len(shown))
-    context = {"cases": found, "page": shown, "subsets": SUBSETS, "tables": page.edition.table_names([reading.result])}
+    context: dict[str, Any] = {
+        "cases": found,
+        "page": shown,
+        "subsets": SUBSETS,
+        "tables": page.edition.table_names([reading.result]),
+    }
     context["subset"] = {name: request.GET.get(name, "") for name in ("show", "order", "first", "last")}
     context["download"] = page.stated(run=page.edition.run.pk, **context["subset"])
     return render(request, "results/cases.html", page.frame(reading) | context)

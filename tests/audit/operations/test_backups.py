@@ -84,7 +84,7 @@ def test_from_sqlite_to_postgresql_and_back_nothing_changes(source):
                 site.sql("DELETE FROM trail_entry")
             inputs.import_harvest(site, "B")
         with pytest.raises(Exception, match="foreign key"):
-            cluster.sql("UPDATE harvests_procedure SET unit_id = 99 WHERE record_id = '1' AND unit_id = 1")
+            cluster.sql("UPDATE harvests_harvestpart SET unit_id = 99 WHERE unit_id = 1")
         assert inputs.report(cluster) == inputs.report(laptop)
         assert cluster.start().request("GET", "/api/v1/results/", source.lead).ok
 

@@ -70,7 +70,8 @@ def assert_erased(digest):
     assert digest not in everything(unsealed=True)
     assert set(Revision.objects.values_list("age", "sex")) == {(None, ""), (61, "male")}
     for content in HarvestPart.objects.exclude(content=b"").values_list("content", flat=True):
-        assert {(row.get("age"), row.get("sex")) for row in unpack(content).to_pylist()} <= {(None, None), (61, "male")}
+        theirs = [row for row in unpack(content).to_pylist() if row["record_id"] != "R3"]
+        assert {(row.get("age"), row.get("sex")) for row in theirs} == {(None, None)}
     assert not any("age" in one.values for one in Difference.objects.all())
 
 
