@@ -62,3 +62,17 @@ def sign_in_page(page, base_url, viewer):
     page.get_by_role("button", name="Continue").click()
     page.wait_for_url(lambda url: "/accounts/" not in url)
     return page
+
+
+def join_page(page, link, look=None, **answers):
+    """Follow an invitation in a Playwright page, as far as the recovery codes. Returns the page."""
+    page.goto(link)
+    for label, text in (answers | {"Password": PASSWORD, "Password again": PASSWORD}).items():
+        page.get_by_label(label, exact=True).fill(text)
+    page.get_by_role("button", name="Continue").click()
+    page.get_by_label("Authenticator code").fill(code_for(page.locator("#secret").inner_text()))
+    if look:
+        look(page)
+    page.get_by_role("button", name="Continue").click()
+    page.locator("#codes").wait_for()
+    return page

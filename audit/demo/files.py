@@ -32,6 +32,7 @@ def sts_harvest(rows: pd.DataFrame) -> bytes:
         "OCarOthr": category == "other",
         "Complics": rows[list(COMPLICATIONS)].any(axis=1),
         **{field: rows[name] for name, field in COMPLICATION_FIELDS.items()},
+        **dict.fromkeys(("COpReVlv", "COpReGft", "COpReOth"), False),
     }
     columns = {
         "VendorID": "SYNTH",

@@ -36,7 +36,7 @@ _RECORD = (
         "The unit's permanent id for the operation",
         Kind.CODE,
         missing=frozenset(),
-        hints="id|record|case|case id|case no|case number|operation id|op id|procedure id|ref",
+        hints="id|record|case|case id|case no|case number|operation id|operation no|op id|op no|procedure id|ref",
     ),
     Column(
         "date",

@@ -96,7 +96,7 @@ class Summary:
 def summaries(viewer: Viewer, harvests: list[Harvest]) -> list[Summary]:
     """For harvests that came from `harvests`, in a fixed number of queries."""
     parts = HarvestPart.objects.filter(harvest__in=harvests)
-    totals = {
+    totals: dict[int, Any] = {
         row["harvest"]: row
         for row in viewer.within(parts, SEE)
         .values("harvest")

@@ -2,7 +2,7 @@
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.servers import require_program
 
@@ -10,6 +10,7 @@ QUIET = ["--disable-quic", "--disable-background-networking", "--disable-compone
 WCAG_22_AA = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]
 REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation",
     (event) => console.error(`Content policy: ${event.violatedDirective} blocked ${event.blockedURI}`))"""
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +34,7 @@ def new_page(browser):
         page = contexts[-1].new_page()
         page.set_default_timeout(60_000)
         page.add_init_script(REPORT_VIOLATIONS)
+        page.on("dialog", lambda dialog: dialog.accept())
         documents = set()
 
         def on_request(request):
@@ -63,12 +65,13 @@ def page(new_page):
 
 @pytest.fixture
 def check_accessibility():
-    """check_accessibility(page) fails on any WCAG 2.2 AA violation that axe finds."""
+    """check_accessibility(page) fails on any WCAG 2.2 AA violation that axe finds, or if it scrolls sideways."""
 
     def check(page):
         # Preloading fetches the stylesheets from a script, which the content policy would report.
         options = {"runOnly": {"type": "tag", "values": WCAG_22_AA}, "resultTypes": ["violations"], "preload": False}
         results = Axe().run(page, options=options)
         assert not results.violations_count, f"{page.url}\n{results.generate_report()}"
+        assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"], page.url
 
     return check

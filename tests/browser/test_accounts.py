@@ -2,28 +2,15 @@ import pytest
 
 from registry.access import invitations
 from registry.access.models import Surgeon, Unit
-from tests.accounts import PASSWORD, code_for, sign_in_page
+from tests.accounts import join_page, sign_in_page
+from tests.browser.acting import press
 
 
 @pytest.mark.parametrize("width", [1280, 390])
 def test_from_an_empty_database_to_a_data_manager_who_merges_a_code(live_server, new_page, check_accessibility, width):
-    def look(page):
-        check_accessibility(page)
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, page.url
-
-    def press(page, name):
-        page.get_by_role("button", name=name).click()
-
     def join(link, **answers):
         page = new_page(width=width)
-        page.on("dialog", lambda dialog: dialog.accept())
-        page.goto(link)
-        for label, text in (answers | {"Password": PASSWORD, "Password again": PASSWORD}).items():
-            page.get_by_label(label, exact=True).fill(text)
-        press(page, "Continue")
-        page.get_by_label("Authenticator code").fill(code_for(page.locator("#secret").inner_text()))
-        look(page)
-        press(page, "Continue")
+        join_page(page, link, check_accessibility, **answers)
         assert len(page.locator("#codes").inner_text().split()) == 10
         return page
 
@@ -43,13 +30,13 @@ def test_from_an_empty_database_to_a_data_manager_who_merges_a_code(live_server,
         Surgeon.objects.create(code=code, unit=unit, confirmed=confirmed).seen_at.add(unit)
     manager.goto(f"{live_server.url}/surgeon-codes/")
     manager.get_by_role("link", name="Compare").click()
-    look(manager)
+    check_accessibility(manager)
     press(manager, "Merge into")
     manager.get_by_text("now count for").wait_for()
     assert Surgeon.objects.get(code="John Smiht").merged_into.code == "John Smith"
     for path in ("people", "settings", "trail", "account", "accounts/reauthenticate"):
         admin.goto(f"{live_server.url}/{path}/")
-        look(admin)
+        check_accessibility(admin)
 
 
 def test_signing_in_and_out(live_server, page, person):
