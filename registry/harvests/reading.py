@@ -23,6 +23,8 @@ from registry.harvests.values import Source, floats
 from registry.refusals import Refusal
 from registry.vocabulary import MODELS, MORTALITY, POINT_SCORES, SCORES
 
+UNKNOWN_UNIT = "No unit of yours has this code. If it is a new unit, an admin must add it first."
+
 
 @dataclass(frozen=True)
 class Upload:
@@ -136,7 +138,7 @@ def _read_units(reading: Reading, upload: Upload) -> pa.Array:
     places = pc.index_in(codes, texts(ids)).fill_null(-1).to_numpy()
     findings.units = np.array([*ids.values(), 0], np.int64)[places]
     foreign = mask(codes.is_valid()) & (findings.units == 0)
-    remedy = f"This upload is for unit {upload.unit}." if upload.unit else "You cannot load harvests for such a unit."
+    remedy = f"This upload is for unit {upload.unit}." if upload.unit else UNKNOWN_UNIT
     heading = source.heading if source else "unit"
     findings.add("foreign_unit", foreign, heading, codes, f"{remedy} Correct the code, or remove the row.")
     findings.silent = foreign

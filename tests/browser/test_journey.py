@@ -15,12 +15,13 @@ pytestmark = pytest.mark.installation
 
 @pytest.mark.parametrize("cluster", [False, True], ids=["embedded", "cluster"])
 def test_a_harvest_and_a_table_become_a_surgeons_audit(new_page, check_accessibility, cluster):
-    def invite(email, role, **choices):
+    def invite(email, role, code=""):
         menu(admin, "People")
         follow(admin, "Invite")
         admin.get_by_label("Email address").fill(email)
-        for label, choice in ({"Role": role} | choices).items():
-            admin.get_by_label(label, exact=True).select_option(choice)
+        admin.get_by_label("Role").select_option(role)
+        admin.get_by_label("For", exact=True).select_option("Unit A")
+        admin.get_by_label("Surgeon code").fill(code)
         press(admin, "Invite")
         return join_page(new_page(), admin.locator("#link").inner_text())
 
@@ -30,6 +31,10 @@ def test_a_harvest_and_a_table_become_a_surgeons_audit(new_page, check_accessibi
             # The sweep would stand in for a broken worker, and hide it.
             site.scheduler.kill()
         admin = join_page(new_page(), link, **{"Email address": "ada@example.org"})
+        menu(admin, "Home")
+        follow(admin, "Add your units")
+        admin.get_by_label("Code").fill("A")
+        press(admin, "Add unit")
 
         manager = invite("dee@example.org", "Data manager")
         menu(manager, "Harvests")
@@ -38,7 +43,7 @@ def test_a_harvest_and_a_table_become_a_surgeons_audit(new_page, check_accessibi
         press(manager, "Accept harvest")
         expect(manager.locator(".lede")).to_contain_text("Its results are live")
         follow(manager, "Confirm 1 new surgeon code")
-        press(manager, "Confirm")
+        press(manager, "Confirm S1")
 
         menu(admin, "Home")
         expect(admin.get_by_text("Results are uncalibrated")).to_be_visible()
@@ -51,7 +56,7 @@ def test_a_harvest_and_a_table_become_a_surgeons_audit(new_page, check_accessibi
         check_accessibility(admin)
         press(admin, "Publish")
 
-        surgeon = invite("sam@example.org", "Surgeon", **{"Surgeon code": "S1"})
+        surgeon = invite("sam@example.org", "Surgeon", "S1")
         menu(surgeon, "My audit")
         sentence = "9 deaths in 400 procedures, 8.0 expected: within the expected range."
         expect(surgeon.locator(".lede")).to_have_text(sentence)
