@@ -1,5 +1,6 @@
 """A small registry with one of everything, and an address for every route. Tests that walk all pages share it."""
 
+from datetime import date
 from types import SimpleNamespace
 
 from django.urls import URLResolver, get_resolver
@@ -7,11 +8,12 @@ from django.urls import URLResolver, get_resolver
 from audit.reviews import queries, signing
 from audit.reviews.models import Review
 from audit.runs.edition import live_edition
-from registry.access.models import Unit
+from registry.access.models import Token, Unit
 from registry.access.viewer import Viewer
 from registry.calibration.models import CalibrationTable, ModelVersion
 from registry.harvests.models import Harvest, Procedure, UnitMapping
 from registry.jobs.models import Job
+from tests.accounts import token_header
 from tests.building import as_csv, load, operations, publish, surgeon
 from tests.registry.harvests.loading import send
 
@@ -45,8 +47,9 @@ def build(person):
     query = queries.raise_query(people["surgeon"], procedure_id=case.pk, topic="outcome", text=TYPED)
     rows = operations(12, deaths=[1])
     rows[2]["operative_mortality"], rows[3]["surgeon"], rows[4]["record_id"] = TYPED, "", TYPED
-    waiting = send(people["manager"], as_csv(rows).encode(), name=TYPED)
+    waiting = send(people["manager"], as_csv(rows).encode(), name=TYPED, data_date=date(2026, 12, 31))
     mapping = UnitMapping.objects.update_or_create({"answers": {"headings": {TYPED: "age"}}}, unit=unit, layout="plain")
+    token_header(people["lead"])
     ids = {
         "unit": unit.pk,
         "surgeon": surgeon("S1").pk,
@@ -60,7 +63,8 @@ def build(person):
         "version": ModelVersion.objects.filter(model="sts").latest("pk").pk,
         "run": live_edition().run.pk,
         "person": people["lead"].user.pk,
-        "job": Job.objects.create(kind="plan_run", state="failed", reason=TYPED).pk,
+        "token": Token.objects.get().token_key,
+        "job": Job.objects.create(kind="plan_run", state="failed", last_attempt=3, reason=TYPED).pk,
     }
     return SimpleNamespace(people=people, ids=ids)
 
@@ -115,7 +119,7 @@ ROUTES = {
     "/units/": STAFF,
     "/units/results.csv": STAFF,
     "POST /units/{unit}/sharing/": LEAD,
-    "/surgeons/": LEADS | SURGEONS,
+    "/surgeons/": LEADS,
     "/surgeons/results.csv": LEADS | SURGEONS,
     "/dictionary.csv": SIGNED_IN,
     "/runs/": STAFF,
@@ -167,11 +171,11 @@ ROUTES = {
     "POST /calibration/versions/new/": ADMIN,
     "/calibration/versions/{version}/": ADMIN,
     "/calibration/fit/" + FIT: ADMIN,
-    "/calibration/fit/methods.svg" + FIT: ADMIN,
+    "/calibration/fit/madcap.svg" + FIT: ADMIN,
     "/calculator/": STAFF,
     "/people/": ADMINS,
     "/people/invite/": ADMINS,
-    "/people/roles/": ADMINS,
+    "/people/roles/": SIGNED_IN,
     "/people/{person}/": ADMINS,
     "POST /people/{person}/change/ action=invite": ADMINS,
     "/settings/": ADMIN,
@@ -180,7 +184,7 @@ ROUTES = {
     "/trail/": ADMIN,
     "/trail/export/": ADMIN,
     "/surgeon-codes/": ADMINS | MANAGERS,
-    "POST /surgeon-codes/confirm/ code={surgeon}": ADMINS | MANAGERS,
+    "POST /surgeon-codes/confirm/ code={surgeon}": ADMINS | MANAGER,
     "/surgeon-codes/{surgeon}/": ADMINS | MANAGER,
     "POST /surgeon-codes/{surgeon}/change/ action=rename": ADMINS | MANAGER,
     "/status/": ADMIN,
@@ -191,7 +195,7 @@ ROUTES = {
     "/demo/factors.csv": set(),
     "/account/": SIGNED_IN,
     "/account/tokens/new/": SIGNED_IN,
-    "POST /account/tokens/revoke/": SIGNED_IN,
+    "POST /account/tokens/revoke/ token={token}": {"lead"},
     "/welcome/?key=wrong": ANYONE,
     "/accounts/login/": ANYONE,
     "/accounts/password/reset/": ANYONE,
@@ -200,17 +204,18 @@ ROUTES = {
         for path in ("logout", "reauthenticate", "password/change", "2fa", "2fa/reauthenticate", "2fa/activate")
     },
     **{f"/accounts/2fa/{path}/": SIGNED_IN for path in ("replace", "codes/new")},
-    # These need a sign-in that is half done, and recovery codes.
-    "/accounts/2fa/authenticate/": set(),
+    "/accounts/2fa/authenticate/": SIGNED_IN,
+    # Nobody here has recovery codes.
     "/accounts/2fa/codes/": set(),
-    "/api/v1/schema/": SIGNED_IN,
+    "/api/v1/schema/": ANYONE,
     "/api/v1/results/": STAFF,
     "/api/v1/results/?unit=A": GUARDED,
     "/api/v1/results/?unit=A&category=cabg": TOTALS,
     "/api/v1/results/?level=registry": {"admin", "national lead"},
     "/api/v1/results/?unit=A&surgeon=S1": OWN,
     "/api/v1/explain/?unit=A&surgeon=S1&from_run={run}&to_run={run}": OWN,
-    "/api/v1/cases/?unit=A": CASES,
+    "/api/v1/cases/?unit=A&surgeon=S1": OWN,
+    "/api/v1/cases/?unit=B": {"other lead", "other manager", "other surgeon", "national lead"},
     "/api/v1/runs/": STAFF,
     "/api/v1/runs/{run}/": STAFF,
     "/api/v1/harvests/": OVERSEERS,

@@ -87,3 +87,10 @@ def test_all_or_none_providers_reach_the_largest_variance():
     assert result.variance == 25
     assert np.isfinite(result.high).all()
     assert (result.odds_ratio > 1).tolist() == [False, False, True, True, False]
+
+
+def test_the_order_of_providers_changes_no_digit():
+    groups = providers([40, 300, 90, 7, 150, 800], 0.1, 0.5)
+    forwards, backwards = shrink(*joined(groups)), shrink(*joined(groups[::-1]))
+    assert forwards.variance == backwards.variance > 0
+    assert forwards.odds_ratio.tolist() == backwards.odds_ratio.tolist()[::-1]
