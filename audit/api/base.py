@@ -21,6 +21,8 @@ class Pages(PageNumberPagination):
 
 class View(GenericAPIView):
     pagination_class = Pages
+    # The schema describes the routes, so OPTIONS need not.
+    metadata_class = None
 
     @cached_property
     def viewer(self) -> Viewer:

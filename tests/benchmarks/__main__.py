@@ -5,8 +5,8 @@ import sys
 
 from tests.benchmarks import whole_product
 
-WHOLE = ("demo", "national", "national_postgres", "cluster", "shapes", "ten_years")
-SCRIPTS = ("statistics_speed", "reading_files", "importing_harvests")
+WHOLE = ("demo", "national", "national_postgres", "cluster", "shapes", "files", "ten_years")
+SCRIPTS = ("statistics_speed", "reading_files")
 
 for part in sys.argv[1:] or (*WHOLE, *SCRIPTS):
     print(f"\n{part}", flush=True)

@@ -5,7 +5,9 @@ import io
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+import xlsxwriter
 
+from registry.harvests.sts import STS
 from registry.vocabulary import CATEGORIES
 
 TYPICAL_RISKS = {
@@ -46,6 +48,29 @@ def year_of_cases(year, rows=270_000, units=900, surgeons=3_000, *, digits=5, fi
 
 def one_units_harvest(unit, year=2025, rows=500):
     return year_of_cases(year, rows, 1, 3, first_unit=unit)
+
+
+def wide_sts_harvest(rows=5_000, width=1_200):
+    plain = year_of_cases(2015, rows, 1, 12)
+    same = {column.name: 2 for column in STS.columns if column.codes}
+    same |= dict.fromkeys(("Mt30Stat", "MtDCStat", "OpAortic", "OpMitral", "OpTricus", "OpPulm"), 1)
+    same |= {"DataVrsn": "2.81", "OpCAB": 3, "DischMortStat": 3}
+    columns = {name: np.full(rows, value) for name, value in same.items()}
+    names = {"ParticID": "unit", "RecordID": "record_id", "PatID": "record_id", "SurgDt": "date", "Surgeon": "surgeon"}
+    columns |= {name: plain[source] for name, source in (names | {"PredMort": "risk_operative_mortality"}).items()}
+    return (
+        columns | {"DischDt": plain["date"] + 7} | {f"X{n}": np.full(rows, 2) for n in range(width - len(columns) - 1)}
+    )
+
+
+def as_workbook(columns):
+    with xlsxwriter.Workbook(
+        sink := io.BytesIO(), {"constant_memory": True, "default_date_format": "yyyy-mm-dd"}
+    ) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([columns, *zip(*(cells.tolist() for cells in columns.values()), strict=True)]):
+            sheet.write_row(number, 0, row)
+    return sink.getvalue()
 
 
 def factors(years):

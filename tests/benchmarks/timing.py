@@ -32,7 +32,7 @@ def show(label, seconds, target=None, note=""):
     return seconds
 
 
-def process(command, environment=None):
+def process(command, environment=None, refused=False):
     """Wall seconds and peak gigabytes."""
     start = time.perf_counter()
     child = subprocess.Popen(
@@ -40,12 +40,13 @@ def process(command, environment=None):
     )
     messages = child.stderr.read().decode()
     _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0, messages
+    assert os.waitstatus_to_exitcode(status) == refused and "Traceback" not in messages, messages
     return time.perf_counter() - start, usage.ru_maxrss / 2**20
 
 
-def command(site, label, *arguments, target=None, repeat=1):
-    seconds, peak = np.median([process([*site.program, *arguments], site.environment) for _ in range(repeat)], axis=0)
+def command(site, label, *arguments, target=None, repeat=1, refused=False):
+    runs = [process([*site.program, *arguments], site.environment, refused) for _ in range(repeat)]
+    seconds, peak = np.median(runs, axis=0)
     return show(label, seconds, target, f"peak {peak:.2f} GB")
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from tests.benchmarks import synthetic
 from tests.benchmarks.timing import Browser, command, publish_factors, saved, show, yardstick
-from tests.servers import Installation, wait_for
+from tests.faults import inputs
+from tests.servers import MANAGE, Installation, wait_for
 
 DATA_DATE = ("--data-date", "2026-06-30")
 
@@ -87,6 +88,31 @@ def shapes():
             provider_pages(site, *Browser.signed_in(site, "lead@example.org"), None, 20)
 
 
+def files():
+    with Installation(program=inputs.within_a_gigabyte(MANAGE)) as site:
+        site.run("migrate")
+        for path in inputs.past_the_limits(site.folder):
+            command(site, f"refusing {path.name} within 1 GB", "import_harvest", path, target=2, refused=True)
+    with Installation() as site:
+        inputs.import_harvest(site.start(), "10000")
+        national = synthetic.year_of_cases(2024)
+        flawed = saved(site, "flawed.csv", synthetic.as_csv(national | {"stroke": national["record_id"]}))
+        command(
+            site, "findings for an error in each of 270,000 rows", "import_harvest", flawed, target=15, refused=True
+        )
+        site.token("dee@example.org", "data_manager")
+        (browser,) = Browser.signed_in(site, "dee@example.org")
+        token, wide = site.token("dee@example.org", "data_manager"), synthetic.wide_sts_harvest()
+        for name, data in (("text", synthetic.as_csv(wide)), ("xlsx", synthetic.as_workbook(wide))):
+            start = time.perf_counter()
+            browser.get(f"/harvests/{checked(site, token, data)}/")
+            show(
+                f"5,000 rows of 1,200 columns as {name}, from upload to the preview page",
+                time.perf_counter() - start,
+                2,
+            )
+
+
 def cluster():
     """Fifty people each open a page with its charts every 2 to 8 seconds, while thirty units upload at once."""
     with Installation(cluster=True) as site:
@@ -136,22 +162,27 @@ def full_run(site):
     return wait_for(lambda: site.sql(timing % before), "the run")[0][0].total_seconds()
 
 
+def checked(site, token, data, pause=0):
+    """Upload through the API, wait for the check, and return the harvest's id."""
+    harvest = site.request("POST", "/api/v1/harvests/", token, files={"file": ("synthetic", data)}).json()
+    while harvest["state"] == "checking":
+        time.sleep(pause or 0.05)
+        harvest = site.request("GET", f"/api/v1/harvests/{harvest['id']}/", token).json()
+    assert (harvest["state"], harvest["skipped"]) == ("checked", 0), harvest
+    return harvest["id"]
+
+
 def upload(site, token, columns, label=None, target=None):
     """Through the API. Returns the seconds from upload until live."""
     data, start = synthetic.as_csv(columns), time.perf_counter()
-    sent = site.request("POST", "/api/v1/harvests/", token, files={"file": ("synthetic.csv", data)})
-    path = f"/api/v1/harvests/{sent.json()['id']}/"
-    wait_for(
-        lambda: time.sleep(0 if label else 1) or site.request("GET", path, token).json()["state"] != "checking", path
-    )
-    checked = time.perf_counter()
-    answer = site.request("POST", f"{path}accept/", token, json={})
+    harvest, previewed = checked(site, token, data, 0 if label else 1), time.perf_counter()
+    answer = site.request("POST", f"/api/v1/harvests/{harvest}/accept/", token, json={})
     assert answer.ok, answer.text
     live = "SELECT 1 FROM runs_run r, harvests_harvest h WHERE r.state = 'live' AND r.version >= accepted_version"
-    wait_for(lambda: time.sleep(0 if label else 1) or site.sql(f"{live} AND h.id = {sent.json()['id']}"), "the run")
+    wait_for(lambda: time.sleep(0 if label else 1) or site.sql(f"{live} AND h.id = {harvest}"), "the run")
     if label:
-        show(f"API: {label}, from upload to preview", checked - start)
-        show(f"API: {label}, from acceptance until live", time.perf_counter() - checked, target)
+        show(f"API: {label}, from upload to preview", previewed - start)
+        show(f"API: {label}, from acceptance until live", time.perf_counter() - previewed, target)
     return time.perf_counter() - start
 
 
@@ -203,7 +234,7 @@ def browse(site, email, target):
     for name, limit in (("report.pdf", 3), ("results.xlsx", None), ("cases.xlsx", None)):
         browser.time(f"a unit's {name}", [f"{path}{name}" for path in paths[:5]], limit)
     everything = ("", "units/", "surgeons/", "registry/", "registry/model/", "registry/comparison/", "registry/cases/")
-    for path in (*everything, "reviews/", "sign-offs/", "harvests/", "completeness/", "calibration/", "runs/"):
+    for path in (*everything, "reviews/", "sign-off/", "harvests/", "completeness/", "calibration/", "runs/"):
         first_time, _ = browser.get(f"/{path}")
         show(
             f"/{path}",

@@ -49,4 +49,4 @@ def test_each_answer_equals_its_single_threaded_one(transactional_db, person):
     drawn = chance.choices(served, k=REQUESTS) + [request for request in asked if request not in served]
     chance.shuffle(drawn)
     with ThreadPoolExecutor(THREADS) as pool:
-        assert not sum(pool.map(fetch_all, (drawn[start::THREADS] for start in range(THREADS))), [])
+        assert list(pool.map(fetch_all, (drawn[start::THREADS] for start in range(THREADS)))) == [[]] * THREADS
