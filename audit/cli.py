@@ -50,6 +50,8 @@ def _summary(command: Path) -> str:
 
 def _run(arguments: list[str]) -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "audit.settings")
+    # The matrices are small, and idle BLAS threads spin on the cores that requests and jobs need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if arguments[0] == "demo":
         os.environ["CARDIAC_AUDIT_DEMO"] = "1"
     # Imports make very many objects and no garbage, so at its usual pace the collector only slows the start.

@@ -242,7 +242,8 @@ class Installation:
         """A connection to its database that commits each statement, unless told to BEGIN."""
         if self.postgres:
             return psycopg.connect(self.postgres.url, autocommit=True)
-        return sqlite3.connect(self.home / "audit.sqlite3", timeout=60, isolation_level=None)
+        folder = self.home / "demo" if "CARDIAC_AUDIT_DEMO" in self.environment else self.home
+        return sqlite3.connect(folder / "audit.sqlite3", timeout=60, isolation_level=None)
 
     def sql(self, statement):
         with closing(self.connect()) as database:

@@ -1,14 +1,15 @@
 """The jobs that take a run from planned to live: `plan`, then `compute_units` for each batch, then `finish`."""
 
+import math
 import time
-from collections.abc import Iterator
+from collections import defaultdict
 
 from django.utils import timezone
 
 from audit.runs import blobs, stages
 from audit.runs.inputs import METHOD, start_run
 from audit.runs.models import Run, RunUnit
-from registry.jobs import queue
+from registry.jobs import forking, queue
 from registry.jobs.models import Job
 from registry.jobs.queue import Lease
 from registry.refusals import Refusal
@@ -31,7 +32,7 @@ def plan(lease: Lease) -> None:
             return
         computing.update(state=Run.State.ABANDONED)
         run, parts = start_run(registry, None if full else live)
-        batches = list(_batches([part for part in parts if not part.results_id]))
+        batches = _batches([part for part in parts if not part.results_id])
         for units in batches:
             queue.enqueue("compute_units", run.pk, units=units)
         if not batches:
@@ -79,6 +80,7 @@ def bring_up_to_date(*, full: bool = False) -> Run:
     wanted = Run.objects.filter(state=Run.State.LIVE, version__gte=version, method=METHOD, pk__gt=newer_than)
     jobs = Job.objects.filter(kind__in=KINDS)
     while True:
+        forking.perform_all("compute_units")
         if queue.perform_next(*KINDS):
             continue
         waiting = jobs.filter(state__in=Job.UNFINISHED).exists()
@@ -102,12 +104,11 @@ def _in_code_order(run: Run, **filters: object) -> list[RunUnit]:
     return sorted(run.units.filter(**filters).select_related("unit"), key=lambda part: part.unit.code)
 
 
-def _batches(parts: list[RunUnit]) -> Iterator[list[int]]:
-    batch: list[int] = []
-    size = 0
+def _batches(parts: list[RunUnit]) -> list[list[int]]:
+    """Of nearly equal size, so that workers finish together."""
+    total, before = sum(part.procedures for part in parts), 0
+    count, batches = math.ceil(total / BATCH_PROCEDURES), defaultdict(list)
     for part in parts:
-        batch.append(part.unit_id)
-        size += part.procedures
-        if size >= BATCH_PROCEDURES or part is parts[-1]:
-            yield batch
-            batch, size = [], 0
+        batches[before * count // total].append(part.unit_id)
+        before += part.procedures
+    return list(batches.values())

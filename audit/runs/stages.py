@@ -1,7 +1,7 @@
 """The two stages of a run's computation. They read, compute and return blobs; the pipeline stores them."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -18,7 +18,7 @@ from registry.calibration.book import Book
 from registry.harvests.ledger import cases_as_of
 from registry.vocabulary import END_POINTS
 
-# NumPy releases the interpreter's lock, so end points are computed side by side.
+# On the whole registry's long arrays NumPy works outside the interpreter's lock, so end points go side by side.
 THREADS = 2
 
 
@@ -35,11 +35,10 @@ def compute_units(run: Run, parts: Sequence[RunUnit]) -> list[Blob]:
             changed[unit].surgeons = np.setdiff1d(cases["surgeon"], [0]).tolist()
 
     cases, periods = Cases.of_tables([tables[str(part.cases_id)] for part in parts]), stored_periods(run)
-    results = _each_end_point(
-        run,
-        book_of(run),
-        cases,
-        lambda scored: [summarise(scored, level, run.run_length, periods) for level in (Level.UNIT, Level.POST)],
+    book = book_of(run)
+    results = _joined(
+        [summarise(scored, level, run.run_length, periods) for level in (Level.UNIT, Level.POST)]
+        for scored in (_score(run, book, cases, code) for code in END_POINTS)
     )
     unit_of_row = results["key"].to_numpy() >> UNIT_SHIFT
     for part in parts:
@@ -50,28 +49,29 @@ def compute_units(run: Run, parts: Sequence[RunUnit]) -> list[Blob]:
 
 def compute_spanning(run: Run, parts: Sequence[RunUnit]) -> tuple[Blob, Blob]:
     """Stage two: the registry and the surgeons who work at several units; and everyone's shrunk estimate."""
-    cases, periods, book = (
-        Cases.of_tables(blobs.read([str(p.cases_id) for p in parts])),
-        stored_periods(run),
-        book_of(run),
-    )
+    cases = Cases.of_tables(blobs.read([str(part.cases_id) for part in parts]))
+    periods, book = stored_periods(run), book_of(run)
     posts = Counter(surgeon for part in parts for surgeon in part.surgeons)
     travelling = [Provider(surgeon=surgeon) for surgeon, count in posts.items() if count > 1]
     # With one unit each, surgeons and posts are the same providers, and share one fit.
     levels = (Level.UNIT, Level.POST, Level.SURGEON) if travelling else (Level.UNIT, Level.POST)
-    spanning = [_each_end_point(run, book, cases, lambda s: [summarise(s, Level.REGISTRY, run.run_length, periods)])]
-    if travelling:
-        theirs = cases.of(travelling, Level.SURGEON)
-        spanning.append(
-            _each_end_point(run, book, theirs, lambda s: [summarise(s, Level.SURGEON, run.run_length, periods)])
-        )
-    estimates = _each_end_point(run, book, cases, lambda scored: [shrunk(scored, level, periods) for level in levels])
-    return blobs.blob_of(pa.concat_tables(spanning)), blobs.blob_of(estimates)
+    theirs = cases.of(travelling, Level.SURGEON) if travelling else None
 
+    def compute(code: str) -> tuple[list[pa.Table], list[pa.Table]]:
+        scored = _score(run, book, cases, code)
+        spanning = [summarise(scored, Level.REGISTRY, run.run_length, periods)]
+        if theirs:
+            spanning.append(summarise(_score(run, book, theirs, code), Level.SURGEON, run.run_length, periods))
+        return spanning, [shrunk(scored, level, periods) for level in levels]
 
-def _each_end_point(run: Run, book: Book, cases: Cases, compute: Callable[[Scored], list[pa.Table]]) -> pa.Table:
     with ThreadPoolExecutor(THREADS) as pool:
-        found = pool.map(
-            lambda code: compute(score(cases, book, Selection(code, run.model, run.benchmark))), END_POINTS
-        )
-        return pa.concat_tables(table for tables in found for table in tables).combine_chunks()
+        spanning, estimates = zip(*pool.map(compute, END_POINTS), strict=True)
+    return blobs.blob_of(_joined(spanning)), blobs.blob_of(_joined(estimates))
+
+
+def _score(run: Run, book: Book, cases: Cases, endpoint: str) -> Scored:
+    return score(cases, book, Selection(endpoint, run.model, run.benchmark))
+
+
+def _joined(by_end_point: Iterable[list[pa.Table]]) -> pa.Table:
+    return pa.concat_tables(table for tables in by_end_point for table in tables).combine_chunks()

@@ -14,7 +14,10 @@ from registry.vocabulary import END_POINTS, RISK_COLUMNS
 
 IDS = ("revision", "procedure", "unit", "patient", "surgeon")
 DATES = ("date", "admitted", "discharged")
+TEXTS = ("record_id", "category", *DATES)
 NUMBERS = ("time", *END_POINTS, *RISK_COLUMNS)
+# Few enough for their Python objects to stay in the processor's cache.
+ROWS_AT_ONCE = 500
 
 
 def cases_as_of(version: int, unit_ids: Collection[int]) -> pd.DataFrame:
@@ -25,24 +28,25 @@ def cases_as_of(version: int, unit_ids: Collection[int]) -> pd.DataFrame:
     query = Revision.objects.filter(
         Q(until=None) | Q(until__gt=version), since__lte=version, procedure__unit__in=unit_ids
     ).values_list(
-        "id",
-        "procedure_id",
-        "procedure__unit_id",
-        "patient_id",
-        "surgeon_id",
         "procedure__record_id",
         "category",
         *(Cast(name, CharField()) for name in DATES),
+        *("id", "procedure_id", "procedure__unit_id", "patient_id", "surgeon_id"),
         *NUMBERS,
     )
+    texts, numbers = [np.empty((0, len(TEXTS)), object)], [np.empty((0, len(IDS) + len(NUMBERS)))]
     with connection.cursor() as cursor:
         cursor.execute(*query.query.sql_with_params())
-        names = (*IDS, "record_id", "category", *DATES, *NUMBERS)
-        cells = dict(zip(names, np.array(cursor.fetchall(), dtype=object).reshape(-1, len(names)).T, strict=True))
+        while rows := cursor.fetchmany(ROWS_AT_ONCE):
+            cells = np.array(rows, dtype=object)
+            texts.append(cells[:, : len(TEXTS)].copy())
+            numbers.append(cells[:, len(TEXTS) :].astype(float))
+    text = {name: pa.array(column, pa.string()) for name, column in zip(TEXTS, np.concatenate(texts).T, strict=True)}
+    number = dict(zip((*IDS, *NUMBERS), np.concatenate(numbers).T.copy(), strict=True))
     return pd.DataFrame(
-        {name: np.nan_to_num(cells[name].astype(float)).astype(np.int64) for name in IDS}
-        | {name: pd.array(cells[name], dtype="str") for name in ("record_id", "category")}
-        | {name: pa.array(cells[name], pa.string()).cast(pa.date32()).to_numpy(zero_copy_only=False) for name in DATES}
-        | {name: cells[name].astype(float) for name in NUMBERS},
+        {name: np.nan_to_num(number[name]).astype(np.int64) for name in IDS}
+        | {name: pd.array(text[name], dtype="str") for name in ("record_id", "category")}
+        | {name: text[name].cast(pa.date32()).to_numpy(zero_copy_only=False) for name in DATES}
+        | {name: number[name] for name in NUMBERS},
         copy=False,
     )

@@ -107,7 +107,7 @@ def files():
             start = time.perf_counter()
             browser.get(f"/harvests/{checked(site, token, data)}/")
             show(
-                f"5,000 rows of 1,200 columns as {name}, from upload to the preview page",
+                f"5,000 rows of 1,200 columns as {name}, until the preview",
                 time.perf_counter() - start,
                 2,
             )
@@ -168,7 +168,7 @@ def checked(site, token, data, pause=0):
     while harvest["state"] == "checking":
         time.sleep(pause or 0.05)
         harvest = site.request("GET", f"/api/v1/harvests/{harvest['id']}/", token).json()
-    assert (harvest["state"], harvest["skipped"]) == ("checked", 0), harvest
+    assert (harvest["state"], harvest["counts"]["skipped"]) == ("checked", 0), harvest
     return harvest["id"]
 
 
