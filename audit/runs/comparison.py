@@ -24,7 +24,7 @@ class Comparison:
     named_results: list[Result]
     anonymous: list[Result]
 
-    @property
+    @cached_property
     def points(self) -> list[Result]:
         return [result for result in self.named_results if result["oe"] is not None] + self.anonymous
 
@@ -64,8 +64,8 @@ def _anonymous(reading: Reading, level: Level, named: list[Reading]) -> list[Res
     edition, known = reading.edition, {other.provider for other in named}
     if level == Level.POST or not is_standard(edition, reading.selection):
         return []
-    unknown = [provider for provider in edition.providers(level) if provider not in known]
-    peers = [result for result in edition.results(unknown, reading.selection) if result["oe"] is not None]
+    everyone = edition.results(edition.providers(level), reading.selection)
+    peers = [result for result in everyone if result["provider"] not in known and result["oe"] is not None]
     # A few colleagues' points could be picked out of any crowd, since they sum to the unit's totals less one's own.
     hidden: set[Provider] = set()
     for unit in workplaces(reading.viewer):

@@ -26,6 +26,8 @@ from registry.vocabulary import REASONS
 
 # One provider's figures for one end point: the columns of `summarise`, with `provider` in place of its key.
 Result = dict[str, Any]
+# Lists longer than this are the same for many pages, so their rows are shared, and must not be changed.
+MANY = 100
 NOT_SHRUNK = dict.fromkeys(("shrunk_odds_ratio", "shrunk_low", "shrunk_high"))
 
 
@@ -49,6 +51,7 @@ class Edition:
         rows = run.units.values_list("unit__code", "unit", "surgeons", "procedures", "data_date", "cases", "results")
         self.parts = {part.unit: part for part in sorted(Part(*row) for row in rows)}
         self._summary = lru_cache(64)(self._summarise)
+        self._listed = lru_cache(8)(self._results)
         self._shrunk = lru_cache(16)(self._shrink)
 
     @cached_property
@@ -114,10 +117,16 @@ class Edition:
         shrink: bool = False,
     ) -> list[Result]:
         """A row for each provider (all of one level) and end point. Shrinking a custom selection reads every unit."""
+        find = self._listed if len(providers) > MANY else self._results
+        return list(find(tuple(providers), selection, tuple(endpoints) or (selection.endpoint,), shrink))
+
+    def _results(
+        self, providers: Sequence[Provider], selection: Selection, codes: Sequence[str], shrink: bool
+    ) -> list[Result]:
         providers = [provider for provider in providers if self.units_of(provider)]
         if not providers:
             return []
-        level, codes = providers[0].level, list(endpoints) or [selection.endpoint]
+        level = providers[0].level
         selection = replace(selection, period=selection.period.trimmed(self.run.first_date, self.run.last_date))
         selections = [replace(selection, endpoint=code) for code in codes]
         period = self._stored_period(selection)
@@ -173,7 +182,9 @@ class Edition:
         return shrunk(self.score([Provider()], selection), level)
 
 
-def _rows(table: pa.Table, keys: list[int], endpoints: list[str], period: int | None) -> dict[tuple[int, str], Result]:
+def _rows(
+    table: pa.Table, keys: list[int], endpoints: Sequence[str], period: int | None
+) -> dict[tuple[int, str], Result]:
     table = table.filter(np.isin(table["key"].to_numpy(), keys) & (table["period"].to_numpy() == (period or 0)))
     table = table.filter(pc.is_in(table["endpoint"], pa.array(endpoints)))
     return {(row.pop("key"), row["endpoint"]): row for row in table.drop_columns("period").to_pylist()}

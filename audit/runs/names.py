@@ -30,11 +30,13 @@ def surgeon_codes(surgeon_ids: Iterable[int]) -> dict[int, str]:
 
 def surgeon_names(surgeon_ids: Iterable[int]) -> dict[int, str]:
     found = _lookup(Surgeon, surgeon_ids, "code", "name")
-    return {pk: name or str(Surgeon(code=code)) for pk, (code, name) in found.items()}
+    return {pk: name or Surgeon.UNNAMED.format(code) for pk, (code, name) in found.items()}
 
 
 def unit_names(unit_ids: Iterable[int]) -> dict[int, str]:
-    return {pk: name or str(Unit(code=code)) for pk, (code, name) in _lookup(Unit, unit_ids, "code", "name").items()}
+    return {
+        pk: name or Unit.UNNAMED.format(code) for pk, (code, name) in _lookup(Unit, unit_ids, "code", "name").items()
+    }
 
 
 def of(providers: Iterable[Provider]) -> dict[Provider, str]:

@@ -11,6 +11,8 @@ DEMO_DOMAIN = "@demo.invalid"
 class Unit(models.Model):
     """A cardiac surgery programme."""
 
+    UNNAMED = "Unit {}"
+
     code = models.CharField(max_length=64, unique=True)
     name = models.CharField(max_length=200, blank=True)
     open_sharing = models.BooleanField(default=False, help_text="Surgeons see the unit's figures in full.")
@@ -22,7 +24,7 @@ class Unit(models.Model):
         constraints = [models.CheckConstraint(condition=~Q(code=""), name="unit_has_code")]
 
     def __str__(self) -> str:
-        return self.name or f"Unit {self.code}"
+        return self.name or self.UNNAMED.format(self.code)
 
 
 class Surgeon(models.Model):
@@ -31,6 +33,8 @@ class Surgeon(models.Model):
     The cases of an unconfirmed code count for the unit alone. Those of a merged code count for the surgeon that it
     was merged into, who is never merged in turn.
     """
+
+    UNNAMED = "Surgeon {}"
 
     code = models.CharField(max_length=200)
     unit = models.ForeignKey(Unit, null=True, blank=True, on_delete=models.PROTECT, related_name="surgeons")
@@ -56,7 +60,7 @@ class Surgeon(models.Model):
         ]
 
     def __str__(self) -> str:
-        return self.name or f"Surgeon {self.code}"
+        return self.name or self.UNNAMED.format(self.code)
 
 
 class User(AbstractBaseUser):  # type: ignore[django-manager-missing]  # Knox's manager has no types.

@@ -65,15 +65,19 @@ class Viewer:
     def is_system(self) -> bool:
         return self.user is None and bool(self.grants)
 
-    def _scopes(self, permission: Permission) -> set[int | None]:
-        return {grant.unit_id for grant in self.grants if permission in PERMISSIONS[grant.role]}
+    @cached_property
+    def _scopes(self) -> dict[Permission, set[int | None]]:
+        return {
+            permission: {grant.unit_id for grant in self.grants if permission in PERMISSIONS[grant.role]}
+            for permission in Permission
+        }
 
     def may(self, permission: Permission, unit_id: int | None = None) -> bool:
         """For that unit or, with no unit, for the whole registry."""
-        return not self._scopes(permission).isdisjoint({None, unit_id})
+        return not self._scopes[permission].isdisjoint({None, unit_id})
 
     def may_somewhere(self, permission: Permission) -> bool:
-        return bool(self._scopes(permission))
+        return bool(self._scopes[permission])
 
     def require(self, permission: Permission, unit_id: int | None = None) -> None:
         if not self.may(permission, unit_id):
@@ -85,7 +89,7 @@ class Viewer:
 
     def scope(self, permission: Permission, field: str = "unit") -> Q:
         """A filter for the records whose `field` is a unit where the viewer has the permission."""
-        return Q(pk__isnull=False) if self.may(permission) else Q(**{f"{field}__in": self._scopes(permission)})
+        return Q(pk__isnull=False) if self.may(permission) else Q(**{f"{field}__in": self._scopes[permission]})
 
     def within(self, records: QuerySet[M], permission: Permission, field: str = "unit") -> QuerySet[M]:
         return records.filter(self.scope(permission, field))

@@ -8,6 +8,7 @@ from typing import TypeVar
 from django.core.cache.backends.locmem import LocMemCache
 from django.http import HttpResponse, JsonResponse
 
+from analytics.charts import Chart
 from audit.reports.figures import CHARTS
 from audit.runs.case_list import Case, case_list
 from audit.runs.reading import Reading
@@ -45,9 +46,12 @@ def remembered(reading: Reading, name: str, make: Callable[[], T]) -> T:
     return _cache.get_or_set(hashlib.sha256(repr(key).encode()).hexdigest(), make)  # type: ignore[return-value]
 
 
-def picture_of(page: Page, reading: Reading, name: str, size: str = "wide") -> Picture:
+def picture_of(
+    page: Page, reading: Reading, name: str, size: str = "wide", make: Callable[[], Chart] | None = None
+) -> Picture:
+    """`make` gives the same chart from figures that the caller has to hand."""
     provider = reading.provider
-    described = remembered(reading, name, lambda: picture("", CHARTS[name](reading)))
+    described = remembered(reading, name, lambda: picture("", make() if make else CHARTS[name](reading)))
     path, query = page.pinned("chart", provider, name, "svg").split(".svg?")
     links = {}
     if name in ORDERS and reading.depth == Depth.CASES and reading.result["cases"]:

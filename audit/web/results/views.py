@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from analytics.madcap import describe, shape_test
+from audit.reports.figures import funnel
 from audit.runs import breakdowns, names, sentences
 from audit.runs.case_list import SUBSETS, case_list
 from audit.runs.comparison import compare_with_peers, has_surgeons_to_compare
@@ -102,8 +103,9 @@ def comparison(request: Request, provider: Provider) -> HttpResponse:
     surgeons, widen = request.GET.get("of") == "surgeons", bool(request.GET.get("widen"))
     found = compare_with_peers(reading, surgeons=surgeons, shrink=True)
     points = found.points
+    name = "surgeon-" * surgeons + "funnel" + "-widened" * widen
     context = {
-        "funnel": picture_of(page, reading, "surgeon-" * surgeons + "funnel" + "-widened" * widen),
+        "funnel": picture_of(page, reading, name, make=lambda: funnel(found, widen=widen)),
         "noun": "unit" if found.level == Level.UNIT else "surgeon",
         "points": len(points),
         "anonymous": len(found.anonymous),
