@@ -13,9 +13,14 @@ IDS_PER_QUERY = 10_000
 
 
 def _lookup(model: type[Model], ids: Iterable[int], *fields: str) -> dict[int, Any]:
-    wanted = sorted(set(ids) - {0, None})
-    chunks = (wanted[start : start + IDS_PER_QUERY] for start in range(0, len(wanted), IDS_PER_QUERY))
-    rows = (row for chunk in chunks for row in model._default_manager.filter(pk__in=chunk).values_list("pk", *fields))
+    wanted = sorted(known := set(ids) - {0, None})
+    records = model._default_manager.order_by().values_list("pk", *fields)
+    if wanted and wanted[-1] - wanted[0] < 2 * len(wanted):
+        # Django takes longer to list thousands of ids than the database takes to read their whole range.
+        rows = [row for row in records.filter(pk__range=(wanted[0], wanted[-1])) if row[0] in known]
+    else:
+        chunks = (wanted[start : start + IDS_PER_QUERY] for start in range(0, len(wanted), IDS_PER_QUERY))
+        rows = [row for chunk in chunks for row in records.filter(pk__in=chunk)]
     return {row[0]: row[1] if len(fields) == 1 else row[1:] for row in rows}
 
 

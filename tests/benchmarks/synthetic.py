@@ -56,6 +56,7 @@ def wide_sts_harvest(rows=5_000, width=1_200):
     same |= dict.fromkeys(("Mt30Stat", "MtDCStat", "OpAortic", "OpMitral", "OpTricus", "OpPulm"), 1)
     same |= {"DataVrsn": "2.81", "OpCAB": 3, "DischMortStat": 3}
     columns = {name: np.full(rows, value) for name, value in same.items()}
+    columns["Mt30Stat"] += plain["operative_mortality"]
     names = {"ParticID": "unit", "RecordID": "record_id", "PatID": "record_id", "SurgDt": "date", "Surgeon": "surgeon"}
     columns |= {name: plain[source] for name, source in (names | {"PredMort": "risk_operative_mortality"}).items()}
     return (
