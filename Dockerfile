@@ -8,6 +8,8 @@ COPY . .
 RUN pip install --no-deps .
 
 FROM python:3.11-slim
+# Charts in PNG are lettered in this face, as most browsers letter those in SVG.
+RUN apt-get update && apt-get install -y --no-install-recommends fonts-liberation && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home audit && install --directory --owner audit --mode 700 /data
 COPY --from=build /opt/cardiac-audit /opt/cardiac-audit
 ENV PATH=/opt/cardiac-audit/bin:$PATH CARDIAC_AUDIT_HOME=/data PYTHONUNBUFFERED=1

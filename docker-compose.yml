@@ -45,6 +45,8 @@ services:
   worker:
     <<: *product
     command: worker --concurrency 2
+    # Pages come before runs when the cores are busy.
+    cpu_shares: 128
     deploy:
       replicas: ${WORKERS:-2}
     healthcheck:

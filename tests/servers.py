@@ -79,7 +79,7 @@ class Process:
         with self.log.open("ab") as log:
             self.log_start = log.tell()
             self.popen = subprocess.Popen(
-                self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True, **self.options
+                self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0, **self.options
             )
         return self.wait_until_ready() if wait else self
 

@@ -19,10 +19,12 @@ from audit.operations import processes
 from audit.operations.workers import embedded_worker
 from audit.wsgi import Application
 from registry.files.limits import LIMITS
+from registry.jobs import forking
 from registry.refusals import Refusal
 
 LOOPBACK = "127.0.0.1"
-THREADS = 8
+# Enough that uploads waiting for the registry's lock leave some for pages.
+THREADS = 16
 ROOM_FOR_FIELDS = 2**20
 
 
@@ -51,11 +53,14 @@ def serve(
         if prepare:
             prepare()
         processes.prepare_to_work()
-        server = _create_server(listener)
         _warm_up()
         if with_worker or not settings.REDIS_URL:
             stack.enter_context(processes.sweeping())
             stack.enter_context(embedded_worker())
+        else:
+            # One interpreter draws one chart at a time, however many threads it has.
+            stack.enter_context(forking.children(forking.cores() - 1, lambda: _create_server(listener).run()))
+        server = _create_server(listener)
         ready(address)
         server.run()
 

@@ -1,5 +1,6 @@
 """Celery workers: one in a thread of the web process, or a pool of processes."""
 
+import os
 import socket
 import sys
 import threading
@@ -35,6 +36,9 @@ def work(processes: int) -> int:
     connections.close_all()
     # Only Linux can safely fork a process that has loaded these libraries.
     pool = "prefork" if sys.platform == "linux" else "threads"
+    if sys.platform != "win32":
+        # Where they share a computer, pages come before runs.
+        os.nice(10)
     worker = app.Worker(pool_cls=pool, concurrency=processes, quiet=True, redirect_stdouts=False, **ALONE)
     worker.start()
     return worker.exitcode or 0

@@ -1,14 +1,17 @@
-"""Writing and finding many rows at once, past the ORM."""
+"""Writing, reading and finding many rows at once, past the ORM."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 from django.db import connection
-from django.db.models import Max, Model
+from django.db.models import Max, Model, QuerySet
 
 _BATCH_ROWS = 20_000
+# Few enough for their Python objects to stay in the processor's cache.
+_FETCHED_ROWS = 500
 
 
 def next_id(model: type[Model]) -> int:
@@ -39,6 +42,28 @@ def insert(model: type[Model], columns: Mapping[str, Any]) -> None:
 def _for_sqlite(column: pa.Array) -> list[Any]:
     """NumPy gives NaN for a null number, which SQLite stores as null."""
     return (column.cast(pa.string()) if pa.types.is_date(column.type) else column).to_numpy(False).tolist()
+
+
+def select(query: QuerySet[Any, Any], *, texts: Sequence[str], numbers: Sequence[str]) -> pa.Table:
+    """A query's columns under these names, the texts first. Numbers come as floats, and a null one as null or NaN."""
+    statement, parameters = query.query.sql_with_params()
+    types = dict.fromkeys(texts, pa.string()) | dict.fromkeys(numbers, pa.float64())
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        if connection.vendor == "postgresql":
+            with cursor.copy(f"COPY ({statement}) TO STDOUT (FORMAT csv, HEADER)", parameters) as copy:
+                return pyarrow.csv.read_csv(
+                    pa.BufferReader(b"".join(copy)),
+                    pyarrow.csv.ReadOptions(column_names=list(types), skip_rows=1, use_threads=False),
+                    pyarrow.csv.ParseOptions(newlines_in_values=True),
+                    pyarrow.csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True),
+                )
+        cursor.execute(statement, parameters)
+        words, figures = [np.empty((0, len(texts)), object)], [np.empty((0, len(numbers)))]
+        while rows := cursor.fetchmany(_FETCHED_ROWS):
+            cells = np.array(rows, dtype=object)
+            words.append(cells[:, : len(texts)].copy())
+            figures.append(cells[:, len(texts) :].astype(float))
+    return pa.table([*np.concatenate(words).T, *np.concatenate(figures).T.copy()], schema=pa.schema(types))
 
 
 def among(statement: str, values: Sequence[Any], *before: Any) -> Iterator[list[tuple[Any, ...]]]:

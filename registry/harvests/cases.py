@@ -99,8 +99,6 @@ def outlook(
     dates = dict((held if unit_ids is None else held.filter(unit__in=unit_ids)).values_list("unit", "unit__data_date"))
     now = ledger.cases_as_of(Registry.get().version, list(dates))
     later = {unit: max(day or harvest.data_date, harvest.data_date) for unit, day in dates.items()}
-    if not dates:
-        return Outlook(now, now, dates, later)
     harvest.removes_omitted = remove_omitted
     ended, begun = revisions.split(*lifecycle.without_and_with(harvest, list(dates)))
     places, codes = revisions.surgeon_codes(begun)

@@ -1,39 +1,64 @@
-"""Lets a command use every core. Its children are ordinary workers, which claim jobs under leases."""
+"""Using more than one core, by forking a process that has no other thread at work."""
 
 import multiprocessing
 import os
 import sys
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from django.db import connection, connections
 
 from registry.jobs import queue
 from registry.jobs.models import Job
 
-MOST_PROCESSES = 8
+MOST_PROCESSES = 4
+
+
+def cores() -> int:
+    """How many processes to use. Only Linux can safely fork one that has loaded these libraries."""
+    return min(len(os.sched_getaffinity(0)), MOST_PROCESSES) if sys.platform == "linux" else 1
+
+
+@contextmanager
+def children(count: int, work: Callable[[], object]) -> Iterator[list[multiprocessing.process.BaseProcess]]:
+    """Each does `work`, and ends with the block or with this process."""
+    started: list[multiprocessing.process.BaseProcess] = []
+    try:
+        for _ in range(count):
+            # A connection must not be shared across a fork.
+            connections.close_all()
+            child = multiprocessing.get_context("fork").Process(target=_as_child, args=[work])
+            child.start()
+            started.append(child)
+        yield started
+    finally:
+        for each in started:
+            each.terminate()
+            each.join()
+
+
+def _as_child(work: Callable[[], object]) -> None:
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    with suppress(KeyboardInterrupt):
+        work()
+    connections.close_all()
 
 
 def perform_all(kind: str) -> None:
-    """Do the queued jobs of a kind. Never call it in a server, whose other threads would not survive a fork."""
-    waiting = Job.objects.filter(kind=kind, state=Job.State.QUEUED).count()
-    # Only Linux can safely fork a process that has loaded these libraries.
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" and not connection.in_atomic_block else 1
-    children = [
-        multiprocessing.get_context("fork").Process(target=_drain, args=[kind], daemon=True)
-        for _ in range(1, min(waiting, cores, MOST_PROCESSES))
-    ]
-    for child in children:
-        # A connection must not be shared across a fork.
-        connections.close_all()
-        child.start()
-    while queue.perform_next(kind):
-        pass
-    for child in children:
-        child.join()
+    """For a command: do the queued jobs of a kind. The children are ordinary workers, which hold leases."""
 
-
-def _drain(kind: str) -> None:
-    with suppress(KeyboardInterrupt):
+    def drain() -> None:
         while queue.perform_next(kind):
             pass
-    connections.close_all()
+
+    waiting = 0 if connection.in_atomic_block else Job.objects.filter(kind=kind, state=Job.State.QUEUED).count()
+    with children(min(waiting, cores()) - 1, drain) as helpers:
+        drain()
+        for helper in helpers:
+            helper.join()

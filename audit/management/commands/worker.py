@@ -7,6 +7,7 @@ from django.conf import settings
 
 from audit.management import base
 from audit.operations import processes, workers
+from registry.jobs.forking import MOST_PROCESSES
 from registry.refusals import Refusal
 
 
@@ -17,7 +18,7 @@ class Command(base.Command):
         parser.add_argument(
             "--concurrency",
             type=int,
-            default=min(os.cpu_count() or 1, 4),
+            default=min(os.cpu_count() or 1, MOST_PROCESSES),
             help="how many jobs it does at once; default: one for each core, up to four",
         )
 
