@@ -1,13 +1,13 @@
 """A provider among its peers: the points of a funnel plot, named only where the viewer may see them."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from analytics.funnel import Funnel, dispersion, funnel
-from audit.runs.edition import Result
+from audit.runs.edition import Edition, Result
 from audit.runs.reading import Reading, listing, results_of
 from audit.runs.scope import Depth, is_standard, workplaces
-from audit.runs.selection import Level, Provider
+from audit.runs.selection import Level, Provider, Selection
 from registry.access.viewer import Permission
 from registry.refusals import NotFound
 
@@ -37,10 +37,19 @@ class Comparison:
         points, selection = self.points, self.reading.selection
         if not points or selection.benchmark == "raw" or (widened and not self.dispersion):
             return None
-        scored = self.reading.edition.score([point["provider"] for point in points], selection)
         largest = 1.05 * max(point["expected"] for point in points)
         factor = self.dispersion if widened and self.dispersion else 1.0
-        return funnel(scored.risk[scored.analysed & scored.selected], largest, dispersion=factor)
+        providers = frozenset(point["provider"] for point in points)
+        return _curves(self.reading.edition, providers, selection, largest, factor)
+
+
+@lru_cache(8)
+def _curves(
+    edition: Edition, providers: frozenset[Provider], selection: Selection, largest: float, dispersion: float
+) -> Funnel:
+    """Every provider's page has the same ones, and they take a pass over all the cases."""
+    scored = edition.score(providers, selection)
+    return funnel(scored.risk[scored.analysed & scored.selected], largest, dispersion=dispersion)
 
 
 def has_surgeons_to_compare(reading: Reading) -> bool:
