@@ -8,7 +8,6 @@ import sys
 import zipfile
 from pathlib import Path
 
-from tests.building import as_csv, operations
 from tests.faults import inputs
 from tests.servers import Installation
 
@@ -37,7 +36,9 @@ def make(name):
         site.run("migrate")
         inputs.import_harvest(site, "A")
         site.run(*inputs.table_command(site))
-        (site.folder / "more.csv").write_text(as_csv(operations(20, start="2023-11-01", deaths=range(9), prefix="R")))
+        rows = [f"R{day:05},2023-11-{day:02},A,S1,0.02,{int(day < 10)}" for day in range(1, 21)]
+        heading = "record_id,date,unit,surgeon,risk_operative_mortality,operative_mortality"
+        (site.folder / "more.csv").write_text("\n".join([heading, *rows]))
         site.run("import_harvest", "more.csv", "--data-date", inputs.DATA_DATE)
         site.run("create_user", "lead@example.org", "--role", "lead")
         site.run("create_user", "surgeon@example.org", "--role", "surgeon", "--unit", "A", "--surgeon", "S1")

@@ -17,6 +17,7 @@ from audit.runs.models import Run
 from audit.runs.query import FIELDS, choice, cleaned
 from audit.web.calibration.frame import filters, select, show
 from audit.web.charts import chart_response, picture
+from audit.web.formats import day
 from audit.web.requests import Request
 from registry.calibration import coverage
 from registry.calibration.coverage import Place, Revisions, Span
@@ -147,7 +148,7 @@ def _chart(found: Revisions) -> Chart:
     """Ratios and odds factors run opposite ways, so only reports of the latest one's kind share the chart."""
     shown = [n for n, page in enumerate(found.reports) if page.table.kind == found.reports[-1].table.kind]
     return factor_history_chart(
-        [found.reports[n].table.report for n in shown],
+        [day(found.reports[n].table.published) for n in shown],
         {
             span_text(span, found.factors): [given[n] or math.nan for n in shown]
             for span, given in found.factors.items()
