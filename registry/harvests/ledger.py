@@ -25,7 +25,8 @@ def cases_as_of(version: int, unit_ids: Collection[int]) -> pd.DataFrame:
     query = Revision.objects.filter(
         Q(until=None) | Q(until__gt=version), since__lte=version, procedure__unit__in=unit_ids
     ).values_list(
-        *("procedure__record_id", "category", *(Cast(name, CharField()) for name in DATES)),
+        *("procedure__record_id", "category"),
+        *(Cast(name, CharField()) for name in DATES),
         *("id", "procedure_id", "procedure__unit_id", "patient_id", "surgeon_id", *NUMBERS),
     )
     table = bulk.select(query, texts=("record_id", "category", *DATES), numbers=(*IDS, *NUMBERS))
