@@ -19,6 +19,7 @@ from registry.refusals import Refusal
 
 logger = logging.getLogger(__name__)
 _in_hand: set["Lease"] = set()
+_ending = threading.Event()
 
 
 class LeaseLost(Exception):
@@ -61,12 +62,23 @@ def announce(job_id: int) -> None:
 def perform(job_id: int) -> None:
     """Do a job, unless somebody else has claimed it."""
     job = Job.objects.filter(pk=job_id, state=Job.State.QUEUED).first()
-    if job is None or not Job.objects.filter(pk=job_id, state=Job.State.QUEUED, attempts=job.attempts).update(
-        state=Job.State.RUNNING, attempts=job.attempts + 1, lease_until=_lease_end()
-    ):
+    if job is None:
         return
+    unclaimed = Job.objects.filter(pk=job_id, state=Job.State.QUEUED, attempts=job.attempts)
     job.attempts += 1
-    lease = Lease(job)
+    # In hand before it is claimed, so that `hand_back` either sees the job or prevents it.
+    _in_hand.add(lease := Lease(job))
+    try:
+        if not _ending.is_set() and unclaimed.update(
+            state=Job.State.RUNNING, attempts=job.attempts, lease_until=_lease_end()
+        ):
+            _attempt(lease)
+    finally:
+        _in_hand.discard(lease)
+
+
+def _attempt(lease: Lease) -> None:
+    job = lease.job
     about = {"job": job.pk, "kind": job.kind, "attempt": job.attempts}
     started = time.perf_counter()
     try:
@@ -122,7 +134,8 @@ def requeue(jobs: QuerySet[Job]) -> None:
 
 
 def hand_back(patience: float) -> None:
-    """Before this process ends: let its jobs finish, or after `patience` seconds queue them again."""
+    """Before this process ends: start no more jobs, and let its own finish or after `patience` seconds requeue."""
+    _ending.set()
     deadline = time.monotonic() + patience
     while _in_hand and time.monotonic() < deadline:
         time.sleep(0.05)
@@ -154,9 +167,7 @@ def _renewing(lease: Lease) -> Iterator[None]:
             connection.close()
 
     threading.Thread(target=renew, daemon=True).start()
-    _in_hand.add(lease)
     try:
         yield
     finally:
-        _in_hand.discard(lease)
         finished.set()

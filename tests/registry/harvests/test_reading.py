@@ -287,7 +287,7 @@ def test_the_templates_load_once_a_row_is_added():
     book.active["A2"], book.active["B2"] = "007", date(2024, 1, 8)
     book.save(output)
     load(output.getvalue(), unit="A")
-    load(dictionary.template_csv() + b"008,2024-01-09\r\n", unit="A")
+    load(dictionary.template_csv() + b"008,2024-01-09" + b"," * (len(LAYOUTS["plain"].columns) - 2), unit="A")
     assert stored("category") == {"007": "other", "008": "other"}
 
 

@@ -84,14 +84,17 @@ def test_a_job_that_kills_every_worker_is_given_up(job_of):
     assert "stopped answering" in Job.objects.get().reason
 
 
-def test_a_job_handed_back_at_shutdown_loses_no_attempt(job_of):
+def test_a_job_handed_back_at_shutdown_loses_no_attempt_and_no_other_starts(job_of, monkeypatch):
+    monkeypatch.setattr(queue, "_ending", threading.Event())
+
     def interrupted(lease):
         queue.hand_back(0)
         store(lease)
 
     queue.perform(job_of(interrupted).pk)
+    queue.perform_next()
     job = Job.objects.get()
-    assert (job.state, job.last_attempt - job.attempts) == ("queued", 3)
+    assert (job.state, job.attempts, job.last_attempt) == ("queued", 1, 4)
     assert stored() == []
 
 
