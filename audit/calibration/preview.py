@@ -9,8 +9,9 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from audit.calibration.standing import cases_held
-from audit.calibration.wording import EFFECTS, counted, places_text, worked_example
+from audit.calibration.wording import EFFECTS, places_text, worked_example
 from audit.runs.edition import live_edition
+from audit.runs.sentences import plural
 from audit.runs.trials import TableTrial, try_book
 from registry.access.viewer import Permission, Viewer
 from registry.calibration import coverage, publishing
@@ -225,5 +226,5 @@ def _overridden(page: Page, after: Book, places: list[Place]) -> list[str]:
         return [f"A later report overrides every factor here, so no result changes: {', '.join(later)}."]
     return [
         f"A later report overrides part of this table: {', '.join(later)}. "
-        f"{len(used):,} of its {counted(len(page.factors), 'factor')} would apply."
+        f"{len(used):,} of its {plural(len(page.factors), 'factor')} would apply."
     ]

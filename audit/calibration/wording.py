@@ -20,10 +20,6 @@ def risk_text(risk: float) -> str:
     return f"{risk:.1%}" if risk >= 0.00995 or risk == 0 else f"{risk * 100:#.2g}%"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def span_text(span: Span, among: Collection[Span]) -> str:
     """The model version is named only where the year does not tell spans apart."""
     if span.year is None:

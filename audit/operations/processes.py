@@ -41,8 +41,7 @@ def prepare_to_work() -> None:
         )
     keys.data_key()
     for handler in settings.JOB_HANDLERS.values():
-        with suppress(ImportError):
-            import_string(handler)
+        import_string(handler)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.db.models import Max, QuerySet
 
 from audit.runs.edition import Edition
-from audit.runs.models import Run, RunUnit
+from audit.runs.models import RUN_JOBS, Run, RunUnit
 from audit.runs.selection import Provider
 from registry.access.viewer import Viewer
 from registry.harvests.models import Harvest
@@ -45,7 +45,7 @@ def backlog(live: Run | None = None) -> Backlog | None:
     waiting = Registry.get().version - (live.version if live else 0)
     if waiting <= 0:
         return None
-    jobs = Job.objects.filter(kind__in=("plan_run", "compute_units", "finish_run"), state__in=Job.UNFINISHED)
+    jobs = Job.objects.filter(kind__in=RUN_JOBS, state__in=Job.UNFINISHED)
     # A run that went live a moment ago also leaves no job.
     return Backlog(waiting, not jobs.exists() and Run.objects.filter(state=Run.State.COMPUTING).exists())
 

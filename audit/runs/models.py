@@ -7,6 +7,9 @@ from django.utils import timezone
 from registry.access.models import Unit
 from registry.calibration.models import CalibrationTable
 
+COMPUTING_JOBS = ("compute_units", "finish_run")
+RUN_JOBS = ("plan_run", *COMPUTING_JOBS)
+
 
 class Blob(models.Model):
     """An Arrow table, named by its content, so that runs share whatever has not changed."""

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from audit.runs import blobs, stages
 from audit.runs.inputs import METHOD, start_run
-from audit.runs.models import Run, RunUnit
+from audit.runs.models import COMPUTING_JOBS, RUN_JOBS, Run, RunUnit
 from registry.jobs import forking, queue
 from registry.jobs.models import Job
 from registry.jobs.queue import Lease
@@ -16,8 +16,6 @@ from registry.refusals import Refusal
 from registry.state.changes import locked
 from registry.state.models import Registry
 
-COMPUTING = ("compute_units", "finish_run")
-KINDS = ("plan_run", *COMPUTING)
 BATCH_PROCEDURES = 50_000
 
 
@@ -27,7 +25,7 @@ def plan(lease: Lease) -> None:
     with lease.publishing(), locked() as registry:
         live = Run.objects.filter(state=Run.State.LIVE).first()
         computing = Run.objects.filter(state=Run.State.COMPUTING)
-        under_way = Job.objects.filter(kind__in=COMPUTING, state__in=Job.UNFINISHED, subject_id__in=computing)
+        under_way = Job.objects.filter(kind__in=COMPUTING_JOBS, state__in=Job.UNFINISHED, subject_id__in=computing)
         if not full and (under_way.exists() or (live and (live.version, live.method) == (registry.version, METHOD))):
             return
         computing.update(state=Run.State.ABANDONED)
@@ -78,10 +76,10 @@ def bring_up_to_date(*, full: bool = False) -> Run:
     newer_than = (Run.objects.values_list("pk", flat=True).first() or 0) if full else 0
     version, job = Registry.get().version, queue.enqueue("plan_run", full=full)
     wanted = Run.objects.filter(state=Run.State.LIVE, version__gte=version, method=METHOD, pk__gt=newer_than)
-    jobs = Job.objects.filter(kind__in=KINDS)
+    jobs = Job.objects.filter(kind__in=RUN_JOBS)
     while True:
         forking.perform_all("compute_units")
-        if queue.perform_next(*KINDS):
+        if queue.perform_next(*RUN_JOBS):
             continue
         waiting = jobs.filter(state__in=Job.UNFINISHED).exists()
         if run := wanted.first():

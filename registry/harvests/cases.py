@@ -34,7 +34,7 @@ class Step:
 
 def history(viewer: Viewer, procedure_id: int) -> list[Step]:
     """Newest first, for those who see the unit's cases and for the surgeon whose case it is now."""
-    procedure = Procedure.objects.filter(pk=procedure_id).first() if 0 < procedure_id <= selectors.LARGEST_ID else None
+    procedure = Procedure.objects.filter(pk=procedure_id).first()
     stored = list(procedure.revisions.select_related("surgeon").order_by("since")) if procedure else []
     if not procedure or not stored:
         raise NotFound

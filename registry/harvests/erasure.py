@@ -13,7 +13,6 @@ from registry.harvests.anonymity import ERASED, scrub, tombstone
 from registry.harvests.derivation import COMPUTED, computed_score
 from registry.harvests.fold import Fields, Statement, fold, mask, texts
 from registry.harvests.models import Acceptance, Difference, Finding, Harvest, HarvestPart, Patient, Procedure, Revision
-from registry.harvests.selectors import LARGEST_ID
 from registry.refusals import NotFound
 from registry.state import keys
 from registry.state.changes import locked, record_change
@@ -28,7 +27,7 @@ def erase_patient(viewer: Viewer, *, procedure_id: int) -> list[int]:
     """
     with locked():
         reachable = viewer.within(Procedure.objects.all(), Permission.LOAD_HARVESTS)
-        procedure = reachable.filter(pk=procedure_id).first() if 0 < procedure_id <= LARGEST_ID else None
+        procedure = reachable.filter(pk=procedure_id).first()
         if procedure is None:
             raise NotFound
         procedures = _procedures_of_patient(procedure)

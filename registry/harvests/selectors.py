@@ -17,7 +17,6 @@ from registry.jobs.models import Job
 from registry.refusals import NotFound
 
 SEE, LOAD = Permission.SEE_HARVESTS, Permission.LOAD_HARVESTS
-LARGEST_ID = 2**63 - 1
 
 
 def harvests(viewer: Viewer, *, unit_id: int | None = None) -> QuerySet[Harvest]:
@@ -36,7 +35,7 @@ def harvests(viewer: Viewer, *, unit_id: int | None = None) -> QuerySet[Harvest]
 
 
 def harvest(viewer: Viewer, harvest_id: int) -> Harvest:
-    found = harvests(viewer).filter(pk=harvest_id).first() if 0 < harvest_id <= LARGEST_ID else None
+    found = harvests(viewer).filter(pk=harvest_id).first()
     if found is None:
         raise NotFound
     return found

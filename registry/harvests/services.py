@@ -121,7 +121,7 @@ def withdraw(viewer: Viewer, *, harvest_id: int, reason: str) -> Harvest:
 
 def accept_warning(viewer: Viewer, *, finding_id: int, reason: str) -> None:
     """It stays accepted, in later harvests too, until its value changes."""
-    finding = Finding.objects.filter(pk=finding_id).first() if 0 < finding_id <= selectors.LARGEST_ID else None
+    finding = Finding.objects.filter(pk=finding_id).first()
     if finding is None:
         raise NotFound
     units = [finding.unit_id] if finding.unit_id else list(finding.harvest.parts.values_list("unit", flat=True))

@@ -4,13 +4,14 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from audit.calibration.local_fit import fit_locally, publish_fit
-from audit.calibration.wording import EFFECTS, counted
+from audit.calibration.wording import EFFECTS
 from audit.management.base import Command as BaseCommand
 from audit.management.base import day
 from audit.runs.history import backlog
 from audit.runs.models import Run
 from audit.runs.periods import Period
 from audit.runs.pipeline import bring_up_to_date
+from audit.runs.sentences import plural
 from registry.access.viewer import Viewer
 from registry.calibration.listing import as_sheet
 from registry.files.workbooks import write_csv
@@ -43,7 +44,7 @@ class Command(BaseCommand):
         self.stdout.write(write_csv(sheet.headings, sheet.rows).decode(), ending="")
         for estimate in fitted.estimates:
             found = f"{fit.factor:.3f} ({fit.low:.3f} to {fit.high:.3f})" if (fit := estimate.fit) else estimate.fault
-            self.say(f"{estimate}, {counted(estimate.events, 'event')} in {counted(estimate.cases, 'case')}: {found}")
+            self.say(f"{estimate}, {plural(estimate.events, 'event')} in {plural(estimate.cases, 'case')}: {found}")
         done = f"Published “{page.table}”" if new else f"“{page.table}” is already published"
         self.say(f"{done}. Each factor {EFFECTS[method]}.")
         self.say(f"{bring_up_to_date()} is live.")

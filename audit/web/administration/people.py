@@ -14,8 +14,8 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from audit.web.accounts.forms import NameForm
-from audit.web.administration.lists import one_of, page_of, reporting, sought
 from audit.web.forms import refusals_on
+from audit.web.lists import one_of, page_of, reporting, sought
 from audit.web.requests import Request
 from registry.access import invitations, people, reach
 from registry.access.models import Role, Unit, User

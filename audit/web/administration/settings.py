@@ -9,8 +9,8 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from audit.web.accounts.forms import NameForm
-from audit.web.administration.lists import one_of, page_of, sought
 from audit.web.forms import refusals_on
+from audit.web.lists import one_of, page_of, sought
 from audit.web.requests import Request
 from registry.access import units
 from registry.access.models import Unit

@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from audit.web.accounts.forms import NameForm
-from audit.web.administration.lists import one_of, page_of, reporting, sought
+from audit.web.lists import one_of, page_of, reporting, sought
 from audit.web.requests import Request
 from registry.access import reach, surgeons
 from registry.access.likeness import likely_matches

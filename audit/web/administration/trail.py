@@ -10,8 +10,8 @@ from django.db.models import QuerySet
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 
-from audit.web.administration.lists import page_of
 from audit.web.forms import DateInput
+from audit.web.lists import page_of
 from audit.web.requests import Request
 from registry.access.viewer import Permission
 from registry.files.workbooks import write_csv

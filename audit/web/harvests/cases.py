@@ -18,7 +18,7 @@ from audit.runs.history import backlog
 from audit.runs.scoring import score
 from audit.runs.selection import Provider
 from audit.runs.sentences import plural
-from audit.web.administration.lists import one_of
+from audit.web.lists import one_of
 from audit.web.requests import Request
 from audit.web.results.providers import Page
 from registry.access.models import Unit

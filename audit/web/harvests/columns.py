@@ -10,7 +10,7 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from audit.web.administration.lists import one_of, page_of, sought
+from audit.web.lists import one_of, page_of, sought
 from audit.web.requests import Request
 from registry.access.viewer import Permission
 from registry.files.tables import normalise

@@ -12,7 +12,7 @@ from audit.runs import completeness
 from audit.runs.history import backlog
 from audit.runs.reading import Reading, results_of
 from audit.runs.selection import Provider
-from audit.web.administration.lists import PAGE_SIZE, sought
+from audit.web.lists import PAGE_SIZE, sought
 from audit.web.requests import Request
 from audit.web.results.providers import Page, opened
 from registry.access.viewer import Permission

@@ -10,8 +10,8 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from audit.runs.query import LARGEST_ID, choice, cleaned
-from audit.web.administration.lists import page_of
 from audit.web.downloads import download
+from audit.web.lists import page_of
 from audit.web.requests import Request
 from registry.access.models import Unit
 from registry.access.viewer import Permission

@@ -4,10 +4,10 @@ from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from audit.web.administration.lists import page_of, sought
 from audit.web.downloads import download
 from audit.web.forms import refusals_on
 from audit.web.harvests.forms import UploadForm
+from audit.web.lists import page_of, sought
 from audit.web.requests import Request
 from registry.access.models import Unit
 from registry.access.viewer import Viewer

@@ -12,6 +12,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from audit.operations.status import status
+from audit.reviews import notices
 from audit.web.requests import Request
 from registry.jobs import failures
 from registry.state.models import Registry
@@ -53,6 +54,7 @@ def status_page(request: Request) -> HttpResponse:
         "failures": [(WORK.get(job.kind, job.kind).format(job.subject_id), job) for job in page],
         "database": connection.display_name,
         "mail": settings.EMAIL_ENABLED,
+        "late_mail": notices.held_up(),
         "release": version("cardiac-audit"),
     }
     return render(request, "operations/status.html", context)

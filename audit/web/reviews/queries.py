@@ -6,8 +6,8 @@ from django.shortcuts import redirect, render
 
 from audit.reviews import notices, queries, selectors
 from audit.reviews.models import CaseQuery
-from audit.web.administration.lists import page_of
 from audit.web.forms import DateInput, refusals_on
+from audit.web.lists import page_of
 from audit.web.requests import Request
 from audit.web.reviews.forms import text_field
 from registry.access.models import Role

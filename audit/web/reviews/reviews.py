@@ -15,8 +15,8 @@ from audit.runs import history, names, sentences
 from audit.runs.edition import Edition, edition_of, live_edition
 from audit.runs.explanation import explain
 from audit.runs.periods import Period
-from audit.web.administration.lists import PAGE_SIZE, page_of, sought
 from audit.web.forms import refusals_on
+from audit.web.lists import PAGE_SIZE, page_of, sought
 from audit.web.requests import Request
 from audit.web.results.pictures import picture_of
 from audit.web.results.providers import Page

@@ -18,8 +18,8 @@ from audit.runs.explanation import explain
 from audit.runs.periods import Period, quarter_of
 from audit.runs.query import Query, run_field
 from audit.runs.selection import Provider
-from audit.web.administration.lists import one_of, page_of, sought
 from audit.web.forms import refusals_on
+from audit.web.lists import one_of, page_of, sought
 from audit.web.requests import Request
 from audit.web.results.providers import Page
 from registry.access.viewer import Permission

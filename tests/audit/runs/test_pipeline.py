@@ -4,8 +4,8 @@ import pytest
 
 from audit.runs import blobs, stages
 from audit.runs.edition import Edition, live_edition
-from audit.runs.models import Blob, Run
-from audit.runs.pipeline import KINDS, bring_up_to_date
+from audit.runs.models import RUN_JOBS, Blob, Run
+from audit.runs.pipeline import bring_up_to_date
 from audit.runs.selection import Level
 from registry.jobs import queue
 from registry.refusals import Refusal
@@ -80,7 +80,7 @@ def test_readers_see_the_old_run_until_the_last_step(three_units, system, monkey
     monkeypatch.setattr("audit.runs.pipeline.BATCH_PROCEDURES", 1)
     before, seen = report(), []
     change_run_length(system, 1000)
-    while queue.perform_next(*KINDS):
+    while queue.perform_next(*RUN_JOBS):
         seen.append(report())
     assert seen[:-1] == [before] * 4
     assert seen[-1]["results"][0]["limits"]["worse"] < before["results"][0]["limits"]["worse"]

@@ -1,4 +1,4 @@
-"""What the administration pages share: searching, paging, and finding the record that a request names."""
+"""What pages of lists share: searching, paging, and finding the record that a request names."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
