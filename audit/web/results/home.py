@@ -23,7 +23,6 @@ from registry.access.viewer import Permission
 
 UNITS_SHOWN = 12
 PANELS = {
-    "reviews": reviews.panel,
     "harvests": harvests.panel,
     "calibration": calibration.panel,
     "administration": administration.panel,
@@ -34,6 +33,7 @@ def home(request: Request) -> HttpResponse:
     viewer, page = request.viewer, Page.of(request)
     panels = [(f"{area}/home_panel.html", panel(viewer)) for area, panel in PANELS.items()]
     context: dict[str, Any] = {
+        "attention": reviews.panel(viewer),
         "panels": [(template, panel) for template, panel in panels if panel is not None],
         "roles": list(dict.fromkeys(Role(grant.role).label for grant in viewer.grants)),
         "works_with_data": not (viewer.has_role(Role.SURGEON) or viewer.has_role(Role.LEAD)),

@@ -132,11 +132,13 @@ def _frozen(request: Request, evidence: Evidence) -> dict[str, Any]:
 
 
 def _change(request: Request, evidence: Evidence, later: Edition) -> dict[str, str] | None:
-    """What happened to the evidence's cases between its own run and a later one."""
+    """What happened to the evidence's cases between its own run and a later one, if anything did."""
     page = _page(request, evidence, evidence.period)
     try:
         found = explain(request.viewer, evidence.provider, page.edition, later, page.query)
     except NotFound:
+        return None
+    if not any(part.cases for part in found.parts.values()):
         return None
     url = page.url("changes", evidence.provider, run=None, from_run=evidence.run_id, to_run=later.run.pk)
     return {"sentence": sentences.why_it_changed(found), "url": url}
