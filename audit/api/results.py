@@ -19,7 +19,7 @@ from audit.runs.documents import answer
 from audit.runs.edition import edition_of
 from audit.runs.explanation import explanation_document
 from audit.runs.models import Run
-from audit.runs.query import Query, choice, cleaned, run_field
+from audit.runs.query import Query, choice, run_field
 from audit.runs.reading import Reading, asked_for
 from audit.runs.scope import Depth
 from registry.access.viewer import Viewer
@@ -49,7 +49,7 @@ class Results(View):
     @extend_schema(parameters=parameters(query.FIELDS | SERIES), responses=shapes.Results, operation_id="results")
     def get(self, request: Request) -> Response:
         """The same document as `report --format json`, limited to what you may see."""
-        series = cleaned(SERIES, request.query_params)["series"] in ("1", "true")
+        series = self.asked(query.FIELDS | SERIES)["series"] in ("1", "true")
         document = answer(self.viewer, Query.of(request.query_params), series=series)
         log.record(self.viewer, "results.exported", run=document["run"], level=document["level"], format="json")
         return Response(document)
@@ -61,7 +61,8 @@ class Explanations(View):
     )
     def get(self, request: Request) -> Response:
         """Why O and E differ between two runs."""
-        earlier, later = map(edition_of, cleaned(RUNS, request.query_params).values())
+        asked = self.asked(RUNS | query.FIELDS)
+        earlier, later = (edition_of(asked[name]) for name in RUNS)
         return Response(explanation_document(self.viewer, earlier, later, Query.of(request.query_params)))
 
 
@@ -71,13 +72,12 @@ class Cases(View):
     @extend_schema(parameters=parameters(query.FIELDS | case_list.FIELDS, "level"), responses=shapes.Case(many=True))
     def get(self, request: Request) -> Response:
         """The cases of one unit or surgeon. With neither, the registry's, or those of the only one that you may see."""
+        self.asked(query.FIELDS | case_list.FIELDS)
         stated = request.query_params.dict()
         levels = ["surgeon"] if stated.get("surgeon") else ["unit"] if stated.get("unit") else ["registry", "unit"]
         reading = _one_provider(self.viewer, stated, [*levels, "surgeon"])
         page = self.paginate_queryset(case_list.case_list(reading, stated))
-        log.record(
-            self.viewer, "cases.viewed", reading.edition.run, **reading.provider._asdict(), cases=len(page or ())
-        )
+        log.record(self.viewer, "cases.viewed", reading.edition.run, **reading.provider._asdict())
         return self.get_paginated_response(page)
 
 

@@ -43,7 +43,7 @@ Result = _shape(
     )
     | _fields(CharField, "flag? flag_without_assumed?")
     | _fields(BooleanField, "advisory own_baseline")
-    | _fields(lambda **options: DictField(child=IntegerField(), **options), "excluded excluded_events")
+    | _fields(lambda **options: DictField(child=IntegerField(), **options), "excluded excluded_events?")
     | {
         "limits": inline_serializer("Limits", _fields(FloatField, "worse? better?")),
         "signals": Signal(many=True, allow_null=True),

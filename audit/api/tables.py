@@ -15,7 +15,7 @@ from audit.api.base import View
 from audit.api.results import parameters
 from audit.calibration.preview import Preview, preview_table, preview_withdrawal
 from audit.calibration.standing import Standing
-from audit.runs.query import FIELDS, choice, cleaned
+from audit.runs.query import FIELDS, choice
 from registry.access.viewer import Permission
 from registry.calibration import coverage, listing, publishing
 from registry.calibration.book import Applied, Page
@@ -46,7 +46,7 @@ class Tables(View):
     parser_classes = [JSONParser, MultiPartParser]
 
     def get_queryset(self) -> QuerySet[CalibrationTable]:
-        asked = cleaned(TABLE_FILTERS, self.request.query_params)
+        asked = self.asked(TABLE_FILTERS)
         return listing.tables(self.viewer).filter(**{name: value for name, value in asked.items() if value})
 
     @extend_schema(parameters=parameters(TABLE_FILTERS), responses=shapes.Table(many=True), operation_id="tables_list")
@@ -98,7 +98,7 @@ class Factors(View):
     @extend_schema(parameters=parameters(FACTOR_FILTERS), responses=shapes.Factors, operation_id="factors")
     def get(self, request: Request) -> Response:
         """The factor that applies to each year, model version, end point and category. A null factor is a gap."""
-        asked = cleaned(FACTOR_FILTERS, request.query_params)
+        asked = self.asked(FACTOR_FILTERS)
         standing = Standing.of(self.viewer, asked["run"])
         book, model, year = standing.book, asked["model"] or standing.model, asked["year"]
         benchmark = asked["benchmark"] or standing.benchmark(model)

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from statistics import median
 from typing import NamedTuple
 
-from django.utils import timezone
-
 from audit.calibration.standing import cases_held
 from audit.calibration.wording import EFFECTS, places_text, worked_example
 from audit.runs.edition import live_edition
@@ -203,8 +201,6 @@ def _inverted(page: Page, moves: list[Jump]) -> list[str]:
 def _dates(page: Page) -> list[str]:
     published = page.table.published
     last_year = max(row.year or 0 for row in page.factors.values())
-    if published > timezone.localdate():
-        return ["The report's date is in the future, so it would override every report published before then."]
     if last_year > published.year:
         return [f"The report is dated {published.year}, yet has factors for {last_year}. Check its date."]
     return []

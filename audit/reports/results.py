@@ -5,6 +5,7 @@ from typing import Any
 
 from audit.runs.case_list import Case
 from audit.runs.documents import Document
+from audit.runs.edition import events_left_out
 from registry.files.workbooks import Sheet
 from registry.vocabulary import END_POINTS, REASONS
 
@@ -117,7 +118,7 @@ def _flat(result: Document) -> dict[str, Any]:
     return (
         result
         | (result.get("fit") or {})
-        | {"units": " ".join(result["units"]), "excluded_events": sum(result["excluded_events"].values())}
+        | {"units": " ".join(result["units"]), "excluded_events": events_left_out(result)}
         | {f"excluded_{reason}": result["excluded"].get(reason, 0) for reason in REASONS}
         | {f"limit_{side}": limit for side, limit in result["limits"].items()}
         | {f"signals_{side}": directions.count(side) for side in result["limits"] if result["signals"] is not None}

@@ -19,6 +19,8 @@ from registry.state.models import Registry
 from registry.trail import log
 
 LONGEST_TEXT = 10_000
+# The trail has one action for replies and for messages about a case, or an admin would learn who is under review.
+MESSAGE_WRITTEN = "message.written"
 LONGEST_EXTENSION = timedelta(days=366)
 
 
@@ -60,6 +62,8 @@ def conclusions(review: Review) -> dict[str, str]:
 
 def reopen(viewer: Viewer, *, review_id: int, text: str) -> None:
     with _conducting(viewer, review_id, state="closed") as review:
+        if review.withdrawn:
+            raise Refusal("Its evidence no longer holds, so there is nothing to reopen.")
         review.closed_at, review.explained_by, review.owner = None, "", viewer.user
         review.due = timezone.localdate() + timedelta(days=Registry.get().review_days)
         _write(viewer, review, Entry.Kind.REOPENED, text=written(text), owner=review.owner, due=review.due)
@@ -105,7 +109,10 @@ def _write(viewer: Viewer, review: Review, kind: Entry.Kind, **fields: Any) -> E
     review.backdated &= review.withdrawn
     review.save()
     entry = Entry.objects.create(review=review, kind=kind, author=viewer.user, **fields)
-    log.record(viewer, f"review.{kind}", review, entry=entry.pk)
+    if kind == Entry.Kind.REPLY:
+        log.record(viewer, MESSAGE_WRITTEN)
+    else:
+        log.record(viewer, f"review.{kind}", review, entry=entry.pk)
     if kind != Entry.Kind.ASSIGNED:
         news = Notice.Kind.REVIEW_REPLY if kind == Entry.Kind.REPLY else Notice.Kind.REVIEW_UPDATED
         others = Directory().followers(review) - {entry.author_id}

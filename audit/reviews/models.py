@@ -75,7 +75,7 @@ class Review(models.Model):
 
     @property
     def state(self) -> str:
-        return "withdrawn" if self.withdrawn else "closed" if self.closed_at else "open"
+        return "closed" if self.closed_at else "withdrawn" if self.withdrawn else "open"
 
     @property
     def is_open(self) -> bool:

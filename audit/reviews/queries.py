@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from audit.reviews import notices, selectors
-from audit.reviews.conducting import written
+from audit.reviews.conducting import MESSAGE_WRITTEN, written
 from audit.reviews.directory import Directory
 from audit.reviews.models import CaseQuery, Message, Notice
 from registry.access.models import Role, Unit
@@ -84,7 +84,7 @@ def write(viewer: Viewer, *, query_id: int, text: str, close: bool = False) -> N
 def _add(viewer: Viewer, query: CaseQuery, text: str, kind: Notice.Kind) -> None:
     query.save()
     message = Message.objects.create(query=query, author=viewer.user, text=text, closes=query.state == State.CLOSED)
-    log.record(viewer, "query.raised" if kind == Notice.Kind.QUERY_RAISED else f"query.{query.state}", query)
+    log.record(viewer, MESSAGE_WRITTEN)
     others = {query.raised_by_id}
     if viewer.user == query.raised_by:
         others = Directory().nearest(Role.DATA_MANAGER, query.unit_id) - others
@@ -100,10 +100,13 @@ def corrected_since(query: CaseQuery) -> bool:
 def forget_erased() -> None:
     """Remove what was typed about erased patients. Call it in the transaction that erases one.
 
-    A query about a missing case names no record, so it goes if it gives the unit and date of an erased operation.
+    A query about a missing case names no record, so it goes if it gives an erased operation's unit, date and surgeon.
     """
     that_day = Revision.objects.filter(
-        procedure__erased=True, procedure__unit=OuterRef("unit"), date=OuterRef("operated_on")
+        Q(surgeon=None) | Q(surgeon=OuterRef("surgeon")) | Q(surgeon__merged_into=OuterRef("surgeon")),
+        procedure__erased=True,
+        procedure__unit=OuterRef("unit"),
+        date=OuterRef("operated_on"),
     )
     with transaction.atomic():
         found = CaseQuery.objects.filter(Q(procedure__erased=True) | Exists(that_day), erased=False)

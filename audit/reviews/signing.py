@@ -22,7 +22,7 @@ from registry.jobs.queue import Lease
 from registry.refusals import NotFound, Refusal
 from registry.state.changes import locked
 from registry.trail import log
-from registry.vocabulary import END_POINTS
+from registry.vocabulary import END_POINTS, FOLLOW_UP_DAYS
 
 # For each end point: procedures received, cases analysed, observed and expected.
 Figures = dict[str, list[float]]
@@ -47,8 +47,9 @@ class Quarter:
     def __str__(self) -> str:
         return str(self.period)
 
-    def has_ended(self, data_date: date) -> bool:
-        return data_date >= (self.period.until or date.max)
+    def is_due(self, data_date: date) -> bool:
+        """Whether its last patient has reached day 30."""
+        return (data_date - (self.period.until or date.max)).days >= FOLLOW_UP_DAYS
 
 
 def units(viewer: Viewer) -> QuerySet[Unit]:
@@ -98,8 +99,8 @@ def obstacle(edition: Edition, unit: Unit, quarter: Quarter) -> str | None:
     """Why a quarter cannot be signed on the live run just now."""
     if unit.version > edition.run.version:
         return "Newer data for this unit are being worked in. Sign once their results are live."
-    if unit.pk in edition.parts and not quarter.has_ended(edition.parts[unit.pk].data_date):
-        return "The unit's data stop before this quarter ends. It can be signed after the next harvest."
+    if unit.pk in edition.parts and not quarter.is_due(edition.parts[unit.pk].data_date):
+        return "This quarter can be signed after a harvest exported at least 30 days after its end, when all are due."
     return None
 
 
@@ -160,7 +161,7 @@ def check(lease: Lease) -> None:
         directory, kind = Directory(), Notice.Kind.SIGNED_CHANGED
         notices.post(
             [
-                Notice(user_id=user, kind=kind, key=f"{kind} {sign_off}", sign_off_id=sign_off)
+                Notice(user_id=user, kind=kind, key=f"{kind} {sign_off} run {edition.run.pk}", sign_off_id=sign_off)
                 for unit, sign_off, signer in newly
                 for user in (directory.holders(Role.LEAD, unit) | {signer}) - {None}
             ]

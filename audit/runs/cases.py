@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from audit.runs.selection import UNIT_SHIFT, Level, Provider
-from registry.vocabulary import CATEGORIES, END_POINTS, FOLLOW_UP_DAYS, NO, RISK_COLUMNS, YES
+from registry.vocabulary import ASSUMED, CATEGORIES, END_POINTS, FOLLOW_UP_DAYS, MORTALITY, NO, RISK_COLUMNS, YES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -84,6 +84,10 @@ class Cases:
         }
         for name, end_point in END_POINTS.items():
             outcome = frame[name].fillna(MISSING).to_numpy(np.int8, copy=True)
+            if name in MORTALITY:
+                # Or a stay whose end is recorded only on its last procedure would count if, and only if, it was fatal.
+                for survival, unknown in ((ASSUMED, [MISSING]), (NO, [MISSING, ASSUMED])):
+                    outcome[index[(outcome[later] == survival) & np.isin(outcome[index], unknown)]] = survival
             # A short stay after a second operation says nothing of the first; a stay that was not short does.
             adverse = NO if end_point.higher_is_better else YES
             outcome[index[outcome[later] == adverse]] = adverse

@@ -217,3 +217,8 @@ def edition_of(run_id: int) -> Edition:
     if not token:
         raise NotFound(f"There is no finished run {run_id}.")
     return _edition(token)
+
+
+def events_left_out(result: Result) -> int | None:
+    """None for a viewer who may not see them."""
+    return None if result["excluded_events"] is None else sum(result["excluded_events"].values())

@@ -69,14 +69,24 @@ class Explanation:
         return CaseList(reading.scored, self.parts[part].rows)
 
 
-def explain(viewer: Viewer, provider: Provider, earlier: Edition, later: Edition, query: Query) -> Explanation:
-    """A provider may be missing from one of the runs. What the query leaves open follows each run's own defaults."""
+def explain(
+    viewer: Viewer,
+    provider: Provider,
+    earlier: Edition,
+    later: Edition,
+    query: Query,
+    successor: Provider | None = None,
+) -> Explanation:
+    """A provider may be missing from one of the runs, or have a `successor` in the later, after a merge of codes.
+
+    What the query leaves open follows each run's own defaults.
+    """
     readings, selections = [], _selections(earlier, later, query)
-    for edition, selection in zip((earlier, later), selections, strict=True):
-        depth = depth_of(viewer, edition, provider, selection)
+    for edition, who, selection in zip((earlier, later), (provider, successor or provider), selections, strict=True):
+        depth = depth_of(viewer, edition, who, selection)
         if depth < Depth.TOTALS:
             raise NotFound
-        readings.append(Reading(viewer, edition, provider, selection, depth) if edition.units_of(provider) else None)
+        readings.append(Reading(viewer, edition, who, selection, depth) if edition.units_of(who) else None)
     before, after = readings
     if not before and not after:
         raise NotFound

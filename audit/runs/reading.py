@@ -206,7 +206,8 @@ def _by_level(readings: Sequence[Reading]) -> Iterable[list[Reading]]:
 
 def _within(depth: Depth, result: Result) -> Result:
     if depth == Depth.GUARDED:
-        return result | dict.fromkeys(("limit_worse", "limit_better", "cases_per_year", "signals"))
+        # The cases left out for one reason may all be one colleague's.
+        return result | dict.fromkeys(("limit_worse", "limit_better", "cases_per_year", "signals", "excluded_events"))
     if depth < Depth.CASES:
         unnamed = dict.fromkeys(("procedure", "date", "start_procedure", "start_date"))
         return result | {"signals": [signal | unnamed for signal in result["signals"]]}

@@ -2,7 +2,7 @@
 
 from audit.runs.edition import Result
 from audit.runs.explanation import Explanation
-from registry.vocabulary import END_POINTS, REASONS, EndPoint
+from registry.vocabulary import BENCHMARKS, END_POINTS, MODELS, REASONS, EndPoint
 
 VERDICTS = {
     "as_expected": "within the expected range",
@@ -62,9 +62,9 @@ def cautions(result: Result) -> list[str]:
 
 def left_out(result: Result) -> list[tuple[str, str]]:
     """For each reason that applies, its code and a line with the crude count of events."""
-    end_point = END_POINTS[result["endpoint"]]
+    end_point, events = END_POINTS[result["endpoint"]], result["excluded_events"] or {}
     return [
-        (reason, f"{REASONS[reason]}: {count:,}" + _crude(end_point, result["excluded_events"].get(reason, 0)))
+        (reason, f"{REASONS[reason]}: {count:,}" + _crude(end_point, events.get(reason, 0)))
         for reason, count in result["excluded"].items()
     ]
 
@@ -101,10 +101,10 @@ def why_it_changed(explanation: Explanation) -> str:
     if not any(part.cases for part in parts.values()):
         return "Nothing changed between these runs."
     old, new = ("no ratio" if totals.oe is None else f"{totals.oe:.2f}" for totals in (before, after))
-    causes = []
+    causes, setting = [], _changed_setting(explanation)
     for name, part in parts.items():
         cause = (
-            f"revised factors for {plural(part.cases, 'case')}"
+            f"{'other risks' if setting else 'revised factors'} for {plural(part.cases, 'case')}"
             if name == "factors"
             else plural(part.cases, f"{name} case")
         )
@@ -113,4 +113,14 @@ def why_it_changed(explanation: Explanation) -> str:
             causes.append(f"{cause} ({observed}{part.expected:+z.2f} expected)".replace("-", "−"))
     factors_alone = len(causes) == 1 and parts["factors"].cases
     moved = f"O/E stayed at {new}, with" if old == new else f"O/E moved from {old} to {new}, because of"
-    return f"{moved} {'; '.join(causes)}.{' No patient’s outcome changed.' if factors_alone else ''}"
+    return f"{setting}{moved} {'; '.join(causes)}.{' No patient’s outcome changed.' if factors_alone else ''}"
+
+
+def _changed_setting(explanation: Explanation) -> str:
+    if explanation.earlier and explanation.later:
+        old, new = explanation.earlier.selection, explanation.later.selection
+        if old.model != new.model:
+            return f"The risk model changed from {MODELS[old.model]} to {MODELS[new.model]}. "
+        if old.benchmark != new.benchmark:
+            return f"The benchmark changed from “{BENCHMARKS[old.benchmark]}” to “{BENCHMARKS[new.benchmark]}”. "
+    return ""

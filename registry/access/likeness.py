@@ -1,4 +1,4 @@
-"""Which other surgeons a code may be a misspelling of. These are proposals, for a person to judge."""
+"""Which codes are one code, and which may be misspellings of another, for a person to judge."""
 
 import re
 import unicodedata
@@ -12,6 +12,11 @@ TITLES = {"dr", "mr", "mrs", "ms", "miss", "prof", "md", "frcs", "facs"}
 NPI = re.compile(r"\d{10}")
 LIKELY = 0.8
 MOST = 3
+
+
+def spelling(code: str) -> str:
+    """The same for codes that differ only as one code does when typed twice, or taken for a decimal number."""
+    return re.sub(r"^(\d+)\.0+$", r"\1", " ".join(code.casefold().replace("’", "'").split()))
 
 
 @lru_cache(maxsize=20_000)

@@ -1,7 +1,7 @@
 """Tables enter and leave the book here, and nowhere else."""
 
 from collections.abc import Iterable, Sequence
-from datetime import date
+from datetime import date, timedelta
 
 from django.utils import timezone
 
@@ -39,6 +39,9 @@ def draft(*, report: str, published: date, model: str, kind: str, rows: Iterable
         raise Refusal(f"“{model}” is not a known model. Use one of {', '.join(MODELS)}.")
     if kind not in CalibrationTable.Kind.values:
         raise Refusal(f"“{kind}” is not a kind of table. Use ratio (divides the risk) or odds (multiplies the odds).")
+    # A mistyped year would outrank every report until then. A day's grace allows for time zones.
+    if published > timezone.localdate() + timedelta(1):
+        raise Refusal(f"The report's date, {published}, is in the future. Give the date on which it was issued.")
     table = CalibrationTable(report=report_name(report), published=published, model=model, kind=kind)
     versions = list(ModelVersion.objects.filter(model=model))
     factors: dict[Cell, CalibrationFactor] = {}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from django.utils import timezone
 
+from registry.access.likeness import spelling
 from registry.access.models import Unit
 from registry.access.viewer import Permission, Viewer
 from registry.harvests import mappings, previews, revisions
@@ -62,8 +63,7 @@ def upload_of(harvest: Harvest, *, creating: bool = False) -> Upload:
 
     def unit_ids(codes: list[str]) -> dict[str, int]:
         if creating:
-            known = set(units.values_list("code", flat=True))
-            Unit.objects.bulk_create(Unit(code=code) for code in codes if code not in known)
+            _add_units(codes)
         wanted = set(codes)
         return {code: pk for code, pk in units.values_list("code", "pk") if code in wanted}
 
@@ -78,6 +78,21 @@ def upload_of(harvest: Harvest, *, creating: bool = False) -> Upload:
         model=harvest.model,
         offer_mapping=not creating,
     )
+
+
+def _add_units(codes: list[str]) -> None:
+    """A damaged code would make a second unit, and count its cases twice."""
+    known = set(Unit.objects.values_list("code", flat=True))
+    new, spellings = [code for code in codes if code not in known], {spelling(code): code for code in known}
+    unpadded = {code.lstrip("0"): code for code in known.difference(codes)}
+    for code in new:
+        other = unpadded.get(code.lstrip("0")) or spellings.setdefault(spelling(code), code)
+        if other != code:
+            raise Refusal(
+                f"The unit '{code}' is new, but looks like '{other}' as a spreadsheet or a typist may have changed it. "
+                "Correct the code or, if it is another unit, have an admin add it first."
+            )
+    Unit.objects.bulk_create(Unit(code=code) for code in new)
 
 
 def examine(

@@ -23,6 +23,7 @@ from registry.harvests.values import Source, floats
 from registry.refusals import Refusal
 from registry.vocabulary import MODELS, MORTALITY, POINT_SCORES, SCORES
 
+_NPI_AS_NUMBER = r"^(\d),?(\d{3}),?(\d{3}),?(\d{3})(?:\.0+)?$"
 UNKNOWN_UNIT = "No unit of yours has this code. If it is a new unit, an admin must add it first."
 
 
@@ -175,6 +176,8 @@ def _read_values(reading: Reading, upload: Upload, remembered: Answers, unit_cod
             source.report("missing_value", mask(source.text.is_null()), f"Give {column.name} on every row.")
         if column.kind == Kind.CODE and name != "unit":
             stated[name] = source.identifiers()
+            if name == "npi":
+                stated[name] = pc.replace_substring_regex(stated[name], _NPI_AS_NUMBER, r"\1\2\3\4")
         elif column.kind == Kind.PATIENT:
             stated[name] = _digests(unit_codes, source.identifiers(secret=True), upload.patient_key)
         elif column.kind == Kind.TIME:

@@ -112,7 +112,9 @@ def _check_sts(records: Records, fields: Fields) -> None:
                 for name in names
             ]
             values = pc.binary_join_element_wise(*pairs, ", ")
-            records.reading.findings.add_rows(rule, rows, sources[names[0]].heading, values, remedy)
+            # A file of mixed data versions has columns that these rows were never asked.
+            heading = next((name for name in names if sources[name].text.take(rows).null_count < len(rows)), names[0])
+            records.reading.findings.add_rows(rule, rows, sources[heading].heading, values, remedy)
     if "sts_operative_mortality" in sources and not sts_rules.lacking("category", sources):
         disputed = sts_rules.categories(fields).disputed
         scored = fields.stated("sts_operative_mortality")

@@ -8,6 +8,7 @@ import pyarrow as pa
 from django.db import connection
 from django.db.models import Exists, OuterRef, Subquery
 
+from registry.access.likeness import spelling
 from registry.access.models import Surgeon, Unit
 from registry.harvests import bulk
 from registry.harvests.anonymity import ERASED
@@ -112,9 +113,11 @@ def surgeon_codes(cases: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
     codes = groups["surgeon_name"].max().reset_index()
     local = Surgeon.objects.filter(unit__in=codes["unit"].unique().tolist())
     surgeons = local | Surgeon.objects.filter(unit=None) if codes["npi"].any() else local
-    known = {(unit, code): pk for unit, code, pk in surgeons.order_by().values_list("unit", "code", "pk")}
+    known = {
+        (unit, spelling(code)): pk for unit, code, pk in surgeons.order_by("-pk").values_list("unit", "code", "pk")
+    }
     codes["key"] = [
-        (None if npi else unit, code)
+        (None if npi else unit, spelling(code))
         for unit, npi, code in zip(codes["unit"], codes["npi"], codes["surgeon"], strict=True)
     ]
     codes["id"] = np.array([known.get(key, 0) for key in codes["key"]], np.int64)
@@ -127,7 +130,7 @@ def _ensure_surgeons(cases: pd.DataFrame, confirmed: bool) -> np.ndarray:
     if not new.empty:
         Surgeon.objects.bulk_create(
             Surgeon(unit_id=unit, code=code, name="" if unit else name, confirmed=confirmed)
-            for (unit, code), name in zip(new["key"], new["surgeon_name"], strict=True)
+            for (unit, _), code, name in zip(new["key"], new["surgeon"], new["surgeon_name"], strict=True)
         )
         places, codes = surgeon_codes(cases)
     seen = Surgeon.seen_at.through

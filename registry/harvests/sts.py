@@ -141,7 +141,7 @@ _OUTCOMES = (
         "DischMortStat",
         "Status at discharge, from 2.9",
         code("in_hospital", "1", "In hospital, alive"),
-        code("dead", "2", "Died in hospital"),
+        code("dead", "2", "Died in hospital|Dead"),
         code("alive", "3", "Discharged alive, last known status alive|Discharged, last known alive|Alive"),
         code("died_later", "4", "Discharged alive, died after discharge|Discharged alive, died later"),
         code("alive", "5", "Discharged to hospice", since="4.20.2"),

@@ -116,11 +116,15 @@ def deaths(fields: Fields) -> Deaths:
     died, left = days_to(fields, "died"), days_to(fields, "discharged")
     home = fields.any_says(DISCHARGE, "alive") | fields.says("DischMortStat", "died_later")
     staying = fields.says("DischMortStat", "in_hospital")
-    in_hospital = fields.any_says(DISCHARGE, "dead") | (~home & (died <= left))
+    denied = fields.says("MtOpD", "no") | fields.says("Mortalty", "no")
+    never_left = ~home & np.isnan(left) & fields.flag("has_discharged")
+    # A date of death with no sign of a discharge, where nothing else would make it an operative death.
+    inferred = (staying & (died >= 0)) | (never_left & (died > FOLLOW_UP_DAYS) & ~denied)
+    stated = fields.any_says(DISCHARGE, "dead") | (~home & (died <= left))
+    in_hospital = stated | inferred
     by_day_30 = fields.says("Mt30Stat", "dead") | (died <= FOLLOW_UP_DAYS)
     dead = in_hospital | by_day_30 | fields.says("MtOpD", "yes")
 
-    denied = fields.says("MtOpD", "no") | fields.says("Mortalty", "no")
     died_later = fields.says("DischMortStat", "died_later") | fields.says("Mortalty", "yes")
     past_day_30 = fields.says("Mt30Stat", "alive") | (died > FOLLOW_UP_DAYS) | (home & (left > FOLLOW_UP_DAYS))
     past_day_30 |= denied & (died_later | ~fields.stated("Mt30Stat"))
@@ -131,9 +135,16 @@ def deaths(fields: Fields) -> Deaths:
         (past_day_30 & (out | ~fields.stated(*DISCHARGE)), NO),
         (out | past_day_30, ASSUMED),
     )
-    hospital = _first((in_hospital, YES), (home, NO), (staying, ASSUMED), (~dead & denied, NO))
+    hospital = _first(
+        (in_hospital, YES),
+        (home, NO),
+        (staying, ASSUMED),
+        (~dead & denied, NO),
+        (never_left & ~dead & past_day_30, ASSUMED),
+    )
     contradictory = (
         (dead & (denied | staying))
+        | (inferred & ~stated)
         | (in_hospital & home)
         | (home & (died < left))
         | (fields.says("Mt30Stat", "alive") & ((died < FOLLOW_UP_DAYS) | (in_hospital & (left < FOLLOW_UP_DAYS))))
@@ -185,14 +196,17 @@ def outcomes(fields: Fields) -> dict[str, np.ndarray]:
     stay = (last_day(fields, death.hospital) - fields.day("date")) / np.timedelta64(1, "D")
     known = (stay >= 0) & fields.flag("has_discharged")
     left_alive = (death.hospital == NO) | (np.isnan(death.hospital) & np.isin(death.operative, (NO, ASSUMED)))
+    lingering = fields.says("DischMortStat", "in_hospital") & fields.says("Mt30Stat", "alive")
+    lingering &= fields.flag("has_discharged") & ~known
     short = _first(
+        (lingering, NO),
         ((death.hospital == YES) & fields.flag("has_discharged"), NO),
         (known & (stay >= SHORT_STAY_DAYS), NO),
         (known & (left_alive | (fields.day("died") > fields.day("discharged"))), YES),
         (known & (fields.day("died") <= fields.day("discharged")), NO),
     )
     found["short_stay"] = np.where(fields.stated(*DEATH), short, np.nan)
-    found["long_stay"] = _first((known & (stay > LONG_STAY_DAYS), YES), (known, NO))
+    found["long_stay"] = _first((lingering | (known & (stay > LONG_STAY_DAYS)), YES), (known, NO))
     return found
 
 

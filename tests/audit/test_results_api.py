@@ -6,6 +6,7 @@ import openpyxl
 import pytest
 from django.core.management import CommandError, call_command
 
+from tests.accounts import token_header
 from tests.building import command, load, operations, publish, report
 
 pytestmark = pytest.mark.django_db
@@ -72,3 +73,9 @@ def test_report_names_the_cause_of_a_refusal(get, options, cause):
 
 def test_an_empty_registry_has_no_results():
     assert (report()["run"], report()["results"]) == (None, [])
+
+
+@pytest.mark.parametrize(("query", "words"), [("endpont=stroke", "'endpont'"), ("unit=A&unit=B", "only once")])
+def test_a_mistyped_or_repeated_parameter_is_refused(client, person, query, words):
+    response = client.get(f"/api/v1/results/?{query}", headers=token_header(person("lead")))
+    assert response.status_code == 400 and words in response.json()["detail"]

@@ -61,7 +61,7 @@ def test_signal_review_reply_closure_sign_off_and_pdf(new_page, check_accessibil
         sentence = lead.locator(".lede").inner_text()
         press(lead, "Sign 2008 Q4")
         expect(lead.get_by_role("heading", level=1)).to_contain_text("Signed")
-        pack = pdf_text(lead, "Pack as signed")
+        pack = pdf_text(lead, "Pack with the signed figures")
         assert sentence in pack
         assert "by Demo lead" in pack
 

@@ -4,6 +4,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from audit.calibration.preview import example_row
+from audit.calibration.wording import worked_example
 from audit.management.base import Command as BaseCommand
 from audit.management.base import day, existing_file
 from audit.runs.pipeline import bring_up_to_date
@@ -38,4 +40,5 @@ class Command(BaseCommand):
         page = publishing.draft(report=report, published=published, model=model, kind=kind, rows=rows)
         table, new = publishing.enter(viewer=Viewer.system(), page=page)
         self.say(f"Published “{table}”." if new else f"“{table}” is already published, so nothing changed.")
+        self.say(worked_example(example_row(page), kind))
         self.say(f"{bring_up_to_date()} is live.")

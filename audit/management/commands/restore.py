@@ -19,8 +19,9 @@ class Command(base.Command):
     def handle(self, *, file: Path, key: Path | None, **options: Any) -> None:
         from audit.operations.backups import archive, restoring
         from audit.runs import pipeline
+        from audit.runs.models import RUN_JOBS
 
         made = restoring.restore(viewer=Viewer.system(), path=file, key_path=key or archive.key_path(file))
         self.say(f"Restored the audit as it was on {moment(made)}.")
-        if Job.objects.filter(kind__in=pipeline.KINDS, state__in=Job.UNFINISHED).exists():
+        if Job.objects.filter(kind__in=RUN_JOBS, state__in=Job.UNFINISHED).exists():
             self.say(f"{pipeline.bring_up_to_date()}, which was pending then, is live.")

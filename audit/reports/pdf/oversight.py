@@ -71,11 +71,11 @@ def _subject(report: Report, review: Review) -> str:
 
 
 def _standing(review: Review) -> str:
-    if review.withdrawn:
+    if review.state == "withdrawn":
         return "Withdrawn: it no longer holds"
     if review.closed_at:
         cause = f": explained by {STEPS[review.explained_by].lower()}" if review.explained_by else ""
-        return f"Closed {day(review.closed_at)}{cause}"
+        return f"Closed {day(review.closed_at)}{cause}{'. Its evidence has since gone' * review.withdrawn}"
     return f"Open, {f'at {STEPS[review.step].lower()}' if review.step else 'ready to close'}; due {day(review.due)}"
 
 
@@ -92,13 +92,17 @@ def sign_off(report: Report) -> Iterator[Block]:
     yield heading("Sign-off")
     yield from _signatures(report, quarters) if unit else _signature_counts(report, quarters, units)
     part = f"The latest {len(quarters)} of {len(units)} quarters. " * (len(units) > len(quarters))
-    yield note(f"{part}As it stood when this report was made. A signature covers the primary model and benchmark.")
+    yield note(f"{part}A signature covers the primary model and benchmark.")
 
 
 def _signatures(report: Report, quarters: list[int]) -> Iterator[Block]:
     reading, unit = report.reading, report.reading.provider.unit
-    states = signing.signed_quarters(reading.viewer).filter(unit=unit, quarter__in=quarters)
-    signed = SignOff.objects.filter(pk__in=states.values("sign_off")).select_related("signed_by").order_by("quarter")
+    latest: dict[int, SignOff] = {}
+    for each in SignOff.objects.filter(unit=unit, quarter__in=quarters).select_related("signed_by").order_by("id"):
+        # The signature that stood at the report's run, or else the first one since.
+        if each.quarter not in latest or each.run_id <= reading.edition.run.pk:
+            latest[each.quarter] = each
+    signed = [latest[quarter] for quarter in sorted(latest)]
     if not signed:
         yield {"kind": "text", "text": "No quarter of this period has been signed."}
         return
@@ -114,7 +118,7 @@ def _signatures(report: Report, quarters: list[int]) -> Iterator[Block]:
         ]
         for each in signed
     ]
-    waiting = ", ".join(_quarter(quarter) for quarter in quarters if quarter not in {each.quarter for each in signed})
+    waiting = ", ".join(_quarter(quarter) for quarter in quarters if quarter not in latest)
     yield lead(
         f"Signed: {len(rows)} of {sentences.plural(len(quarters), 'quarter')}."
         + (waiting and f" Not signed: {waiting}.")

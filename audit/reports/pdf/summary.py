@@ -6,7 +6,7 @@ from audit.reports.pdf import cells, oversight
 from audit.reports.pdf.report import Report
 from audit.reports.pdf.typesetting import Block, heading, lead, note, table
 from audit.runs import sentences
-from audit.runs.edition import Result
+from audit.runs.edition import Result, events_left_out
 from audit.runs.scope import Depth
 from audit.web.formats import label, number, percent
 from registry.vocabulary import END_POINTS
@@ -63,7 +63,7 @@ def _points(report: Report) -> Iterator[str]:
     if benchmark := sentences.BENCHMARK_NOTES.get(reading.selection.benchmark):
         yield benchmark
     yield from sentences.cautions(result)
-    if events := sum(result["excluded_events"].values()):
+    if events := events_left_out(result):
         left_out = sentences.plural(sum(result["excluded"].values()), "procedure")
         yield f"Not in these figures: {left_out} left out, with {reading.end_point.count(events)}. See Completeness."
     if reading.depth == Depth.GUARDED:
@@ -98,6 +98,6 @@ def _received(result: Result) -> int:
     return result["cases"] + sum(result["excluded"].values())
 
 
-def _counts(result: Result) -> list[int]:
-    left_out = (sum(result[name].values()) for name in ("excluded", "excluded_events"))
+def _counts(result: Result) -> list[int | None]:
+    left_out = sum(result["excluded"].values()), events_left_out(result)
     return [_received(result), result["cases"], *left_out, result["assumed"], result["provisional"]]

@@ -127,6 +127,6 @@ def unknown(request: Request, pk: int) -> HttpResponse:
     request.viewer.require(Permission.SEE_HARVESTS, pk)
     results, reading = opened(request, Provider(pk))
     page = Paginator(completeness.unknown_cases(reading), PAGE_SIZE).get_page(request.GET.get("page"))
-    log.record(request.viewer, "cases.viewed", results.edition.run, **reading.provider._asdict(), cases=len(page))
+    log.record(request.viewer, "cases.viewed", results.edition.run, **reading.provider._asdict())
     context = results.context() | {"page": page, "reading": reading, "provider": reading.provider}
     return render(request, "harvests/unknown.html", context)

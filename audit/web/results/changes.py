@@ -94,7 +94,7 @@ def changes(request: Request, provider: Provider) -> HttpResponse:
             shown, values = Paginator(found.cases(part), 50).get_page(request.GET.get("page")), found.parts[part]
             start = max(shown.start_index() - 1, 0)
             rows = list(zip(shown, values.observed_by_case[start:], values.expected_by_case[start:], strict=False))
-            log_reading(reading, "cases.viewed", cases=len(rows))
+            log_reading(reading, "cases.viewed")
             context |= {"part": part, "part_name": PARTS[part], "page": shown, "rows": rows}
     context["tables"] = reading.edition.table_names([reading.result])
     return render(request, "results/changes.html", page.frame(reading) | context)

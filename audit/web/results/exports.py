@@ -46,7 +46,7 @@ def cases(request: Request, provider: Provider, format: str) -> HttpResponse:
     _, reading = opened(request, provider)
     found, stated = case_list(reading, request.GET), _stated(reading)
     data = _file(sheets.cases_sheet(stated, found[:]), [stated], sheets.CASE_COLUMNS, format)
-    log_reading(reading, "cases.exported", cases=len(found), format=format)
+    log_reading(reading, "cases.exported", format=format)
     return download(data, f"{file_stem(reading)} cases.{format}")
 
 

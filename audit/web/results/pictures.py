@@ -81,7 +81,7 @@ def points(request: Request, provider: Provider) -> HttpResponse:
     """The words shown on hovering, for a window of cases."""
     _, reading = opened(request, provider)
     cases = case_list(reading, request.GET)[:MOST_POINTS]
-    log_reading(reading, "cases.viewed", cases=len(cases))
+    log_reading(reading, "cases.viewed")
     return JsonResponse({"labels": [_point(reading, case) for case in cases]})
 
 
@@ -96,4 +96,5 @@ def file_stem(reading: Reading) -> str:
 
 
 def log_reading(reading: Reading, action: str, **detail: object) -> None:
+    """Give no count: an admin reads the trail, and the length of a surgeon's list of deaths is their result."""
     log.record(reading.viewer, action, reading.edition.run, **reading.provider._asdict(), **detail)

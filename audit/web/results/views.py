@@ -84,7 +84,7 @@ def cases(request: Request, provider: Provider) -> HttpResponse:
     page, reading = opened(request, provider)
     found = case_list(reading, request.GET)
     shown = Paginator(found, CASES_PER_PAGE).get_page(request.GET.get("page"))
-    log_reading(reading, "cases.viewed", cases=len(shown))
+    log_reading(reading, "cases.viewed")
     context: dict[str, Any] = {
         "cases": found,
         "page": shown,

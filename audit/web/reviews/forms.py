@@ -83,7 +83,7 @@ def offered(viewer: Viewer, review: Review) -> dict[str, ReviewForm]:
     wanted: dict[type[ReviewForm], object] = {
         FindingForm: conducts and review.is_open and review.step,
         CloseForm: conducts and review.is_open and review.steps_done,
-        ReopenForm: conducts and review.state == "closed",
+        ReopenForm: conducts and review.closed_at and not review.withdrawn,
         AssignForm: conducts and review.is_open,
         CommentForm: True,
     }

@@ -24,9 +24,8 @@ from audit.web.reviews.forms import FORMS, offered
 from registry.access.models import Role
 from registry.access.viewer import Permission, Viewer
 from registry.refusals import NotFound
-from registry.trail import log
 
-LISTS = {"open": Review.OPEN, "closed": Q(closed_at__isnull=False, withdrawn=False), "withdrawn": Q(withdrawn=True)}
+LISTS = {"open": Review.OPEN, "closed": ~Q(closed_at=None), "withdrawn": Q(withdrawn=True, closed_at=None)}
 QUESTIONS = {
     "data": "Are the outcomes, the attribution and the risk factors right, and is any case missing or counted twice?",
     "case_mix": "Is there risk that the model does not capture, or does the model fit badly at these risks?",
@@ -85,7 +84,6 @@ def review(request: Request, pk: int) -> HttpResponse:
     chosen = next((one for one in evidence if str(one.pk) == request.GET.get("evidence")), evidence[0])
     entries = found.entries.select_related("author", "owner", "evidence", "run")
     notices.mark_read(viewer, review=found)
-    log.record(viewer, "review.viewed", found)
     context = {
         "review": found,
         "forms": forms,
@@ -133,15 +131,19 @@ def _frozen(request: Request, evidence: Evidence) -> dict[str, Any]:
 
 def _change(request: Request, evidence: Evidence, later: Edition) -> dict[str, str] | None:
     """What happened to the evidence's cases between its own run and a later one, if anything did."""
-    page = _page(request, evidence, evidence.period)
+    page, provider = _page(request, evidence, evidence.period), evidence.provider
+    successor = provider._replace(surgeon=dict(later.run.surgeons).get(provider.surgeon) or provider.surgeon)
     try:
-        found = explain(request.viewer, evidence.provider, page.edition, later, page.query)
+        found = explain(request.viewer, provider, page.edition, later, page.query, successor)
     except NotFound:
         return None
     if not any(part.cases for part in found.parts.values()):
         return None
-    url = page.url("changes", evidence.provider, run=None, from_run=evidence.run_id, to_run=later.run.pk)
-    return {"sentence": sentences.why_it_changed(found), "url": url}
+    sentence = sentences.why_it_changed(found)
+    if successor != provider:
+        return {"sentence": f"The surgeon's code was merged into another, whose cases now count too. {sentence}"}
+    url = page.url("changes", provider, run=None, from_run=evidence.run_id, to_run=later.run.pk)
+    return {"sentence": sentence, "url": url if later.parts else ""}
 
 
 def _cause(request: Request, entry: Entry, evidence: list[Evidence]) -> dict[str, Any] | None:

@@ -110,6 +110,7 @@ def quarter(request: Request, pk: int, name: str) -> HttpResponse:
             "tables": live.table_names([reading.result]),
             "headline": sentences.headline(reading.result),
             "cautions": sentences.cautions(reading.result),
+            "left_out": sentences.left_out(reading.result),
             "unknowns": completeness.unknowns(viewer, live, page.selection, [pk])[pk],
             "results": [
                 (result, page.url("audit", reading.provider, endpoint=code, run=None))
@@ -126,11 +127,12 @@ def _changes(request: Request, signed: SignOff, now: signing.Figures) -> list[di
     """For each end point whose signed figures no longer stand: both sets, and why."""
     earlier, live, name = edition_of(signed.run_id), live_edition(), Quarter(signed.quarter).name
     assert live
-    changes = []
+    changes: list[dict[str, Any]] = []
     for code in signing.differences(signed.figures, now):
         query = Query.of({"period": name, "endpoint": code})
         found = explain(request.viewer, Provider(signed.unit_id), earlier, live, query)
         moved = any(part.cases for part in found.parts.values())
         why = sentences.why_it_changed(found) if moved else "Only procedures that are left out have changed."
         changes.append({"endpoint": code, "before": found.before, "after": found.after, "why": why})
-    return changes
+    # An end point that the unit does not record changes only in its count of procedures.
+    return [change for change in changes if change["before"].cases or change["after"].cases] or changes[:1]

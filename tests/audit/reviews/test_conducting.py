@@ -1,10 +1,12 @@
 """What people do: reviews, case queries and sign-off."""
 
+from datetime import date
+
 import pytest
 from django.db import DatabaseError, transaction
 
 from audit.reviews import conducting, queries, signing
-from audit.reviews.models import STEPS, CaseQuery, Entry, Message, Review, SignedQuarter
+from audit.reviews.models import STEPS, CaseQuery, Entry, Message, Notice, Review, SignedQuarter
 from audit.runs.edition import live_edition
 from registry.access.models import Grant
 from registry.access.viewer import Viewer
@@ -92,11 +94,45 @@ def test_a_correction_shows_on_its_own_signed_quarter_with_the_reason(scene, cli
     assert "No patient’s outcome changed" in client.get(address).text
 
 
-def test_a_quarter_is_signed_once_and_only_after_it_ends(scene):
+def test_a_quarter_is_signed_once_and_only_when_every_case_is_due(scene):
     sign(scene, 1)
     with pytest.raises(Refusal, match="signed already"):
         sign(scene, 1)
-    load(operations(2, unit="B", start="2026-10-01"), data_date="2026-11-20")
+    load(operations(2, unit="B", start="2026-07-01"), data_date="2026-10-29")
     national = {"unit_id": provider("B").unit, "run_id": live_edition().run.pk}
-    with pytest.raises(Refusal, match="stop before this quarter ends"):
-        signing.sign(Viewer.system(), quarter=signing.Quarter(2026 * 4 + 3), **national)
+    with pytest.raises(Refusal, match="30 days after its end"):
+        signing.sign(Viewer.system(), quarter=signing.Quarter(2026 * 4 + 2), **national)
+
+
+def test_each_change_to_a_signed_quarter_is_told(scene):
+    sign(scene, 3)
+    for deaths in ([200], range(200, 240, 4), [204]):
+        scene.send(deaths=deaths)
+        changed()
+    assert Notice.objects.filter(kind="signed_changed").count() == 2
+
+
+def test_a_closed_review_keeps_its_conclusion_when_the_correction_arrives(scene, client):
+    which = {"viewer": scene.lead, "review_id": scene.review.pk, "text": "Miscoded."}
+    conducting.record_finding(step="data", **which)
+    conducting.close(explained_by="data", **which)
+    scene.send(deaths=[])
+    page = sign_in(client, scene.lead).get("/reviews/", {"show": "closed"})
+    assert page.context["tabs"] == {"open": 0, "closed": 1, "withdrawn": 0} and "Evidence withdrawn" in page.text
+
+
+def test_erasing_a_colleagues_patient_leaves_a_query_about_that_day(scene, client):
+    case = Procedure.objects.get(record_id="S2-2026-01-01-00000")
+    queries.report_missing(scene.surgeon, unit_id=case.unit_id, operated_on=date(2026, 1, 1), text="Second on my list.")
+    sign_in(client, scene.manager).post(f"/cases/{case.pk}/erase/", {"record_id": case.record_id})
+    assert Procedure.objects.get(erased=True) == case and Message.objects.count() == 1
+
+
+def test_the_trail_tells_an_admin_of_no_surgeons_deaths_or_review(scene, client, person):
+    sign_in(client, scene.surgeon).get(f"/reviews/{scene.review.pk}/")
+    client.get(f"/surgeons/{scene.review.surgeon_id}/cases.csv", {"show": "events"})
+    conducting.comment(scene.surgeon, review_id=scene.review.pk, text="A reply.")
+    trail = sign_in(client, person("admin")).get("/trail/export/").getvalue().decode().splitlines()
+    theirs = " ".join(line for line in trail if scene.surgeon.user.email in line)
+    assert "cases.exported" in theirs and "message.written" in theirs
+    assert "review" not in theirs and 'cases"' not in theirs

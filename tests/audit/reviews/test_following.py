@@ -5,6 +5,7 @@ import pytest
 from audit.reviews.models import Review
 from audit.reviews.triggers import good_runs_of
 from audit.runs.edition import live_edition
+from registry.access import surgeons
 from registry.state.models import Registry
 from tests.accounts import sign_in
 from tests.building import command, load, operations, provider, publish, results, surgeon
@@ -85,3 +86,18 @@ def test_a_good_run_is_shown_to_its_surgeon_and_lead_and_opens_nothing(person):
 
     assert (seen(person("lead", unit="A")), seen(own), seen(colleague)) == ({0, ids["S1"]}, {ids["S1"]}, set())
     assert not Review.objects.exists()
+
+
+def test_the_cause_follows_a_merged_code(scene, client, system):
+    load(operations(1, surgeon="S3", start="2026-01-01"))
+    surgeons.merge(system, surgeon=surgeon("S1"), into=surgeon("S3"))
+    scene.send(deaths=[])
+    page = sign_in(client, scene.lead).get(f"/reviews/{scene.review.pk}/").text
+    assert Review.objects.get().withdrawn
+    assert "merged into another" in page and "corrected cases" in page and "removed case" not in page
+
+
+def test_the_cause_names_a_change_of_model(scene, client):
+    Registry.objects.update(primary_model="parsonnet")
+    command("recompute", "--full")
+    assert "changed from Own model to Parsonnet" in sign_in(client, scene.lead).get(f"/reviews/{scene.review.pk}/").text

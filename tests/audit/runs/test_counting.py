@@ -7,6 +7,7 @@ import pytest
 from audit.runs.case_list import case_list
 from audit.runs.edition import live_edition
 from audit.runs.reading import read
+from registry.access.models import Unit
 from tests.building import load, operations, provider, publish, report, results
 
 pytestmark = pytest.mark.django_db
@@ -71,6 +72,12 @@ def test_the_index_procedure_takes_a_later_death_but_not_a_later_short_stay():
     assert results("--endpoint", "short_stay")["A"]["observed"] == 0
 
 
+def test_the_index_procedure_takes_survival_that_is_recorded_only_on_a_later_one():
+    stay = {"patient_id": "P", "admitted": "2024-01-01"}
+    load([case("1", "2024-01-02", **stay, operative_mortality=""), case("2", "2024-01-05", **stay)])
+    assert [results()["A"][name] for name in ("cases", "observed", "excluded")] == [1, 0, {"not_index": 1}]
+
+
 def test_unknown_status_counts_as_alive_and_the_flag_says_if_it_matters():
     rows = [
         {"ParticID": "A", "RecordID": n, "SurgDt": "2015-03-01", "OpCAB": 3, "PredMort": 0.02}
@@ -123,6 +130,7 @@ def test_time_order_is_date_then_time_then_unit_and_record_as_text():
         case("0", "2024-01-02", unit="A", time="01:00"),
     ]
     rows = [row | {"risk_operative_mortality": (n + 1) / 100} for n, row in enumerate(rows)]
+    Unit.objects.bulk_create(Unit(code=code) for code in "ABa")
     load(random.Random(1).sample(rows, len(rows)))
     curve = results("--level", "registry", "--series")["registry"]["cusum"]["difference"]
     assert curve == pytest.approx([-n * (n + 1) / 200 for n in range(1, 9)])

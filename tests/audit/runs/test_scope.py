@@ -8,10 +8,12 @@ from audit.runs.comparison import compare_with_peers
 from audit.runs.documents import answer
 from audit.runs.edition import live_edition
 from audit.runs.periods import Period
+from audit.runs.pipeline import bring_up_to_date
 from audit.runs.query import Query
 from audit.runs.reading import read
 from audit.runs.selection import Provider
-from registry.access.models import Surgeon, Unit
+from registry.access import surgeons
+from registry.access.models import Unit
 from registry.refusals import NotFound
 from tests.building import load, operations, provider, publish, report, surgeon
 
@@ -107,12 +109,7 @@ def test_a_data_manager_cannot_recover_another_unit_by_subtraction(me, person):
 
 
 def merge(system, code, into):
-    from audit.runs.pipeline import bring_up_to_date
-    from registry.state.changes import locked, record_change
-
-    with locked():
-        Surgeon.objects.filter(pk=code.pk).update(merged_into=into)
-        Unit.objects.update(version=record_change(system, "surgeon.merged"))
+    surgeons.merge(system, surgeon=code, into=into)
     return bring_up_to_date().pk
 
 
@@ -134,7 +131,8 @@ def test_a_units_lead_sees_a_surgeons_work_at_that_unit_alone(me, person, system
 
 def test_a_wrong_merge_once_undone_cannot_be_read_in_its_run(me, person, system):
     wrong = merge(system, surgeon("S2"), surgeon("S1"))
-    merge(system, surgeon("S2"), None)
+    surgeons.unmerge(system, surgeon=surgeon("S2"))
+    bring_up_to_date()
     with pytest.raises(NotFound):
         ask(person("surgeon", surgeon=surgeon("S1")), level="surgeon", run=wrong)
 

@@ -115,3 +115,8 @@ def test_a_bad_table_names_its_cause_and_stores_nothing(row, cause):
     with pytest.raises(Exception, match=cause):
         table("2007,cabg,1.1", row)
     assert not CalibrationTable.objects.exists()
+
+
+def test_a_report_dated_in_the_future_is_refused():
+    with pytest.raises(Exception, match="in the future"):
+        table("2008,cabg,1.1", published="2099-01-01")

@@ -9,6 +9,7 @@ from registry.access.models import Unit
 from registry.harvests import cases, ledger
 from registry.harvests.matching import Question
 from registry.harvests.models import Harvest, Patient, Procedure, Revision
+from registry.refusals import Refusal
 from registry.state.models import Registry
 from tests.registry.harvests.loading import SYSTEM, case, found, load, stored, summary, withdraw
 
@@ -178,3 +179,16 @@ def test_any_sequence_of_harvests_and_withdrawals_equals_the_obvious_fold(seed):
     for version, expected in snapshots.items():
         then = ledger.cases_as_of(version, list(Unit.objects.values_list("pk", flat=True)))
         assert dict(zip(then["record_id"], then["date"].dt.date, strict=True)) == expected
+
+
+@pytest.mark.parametrize(("stored_as", "sent_as"), [("01234", "1234"), ("10001", "10001.0"), ("A", "a")])
+def test_a_damaged_unit_code_makes_no_second_unit(stored_as, sent_as):
+    load([case("R1", unit=stored_as)])
+    with pytest.raises(Refusal, match=f"looks like '{stored_as}'"):
+        load([case("R1", unit=sent_as)])
+
+
+def test_a_surgeons_code_is_one_however_it_is_typed():
+    load([case("R1", surgeon="j o’neil"), case("R2", surgeon="J O'Neil")])
+    load([case("R3", "2024-02-01", surgeon="J  O'NEIL")])
+    assert set(stored("surgeon__code").values()) == {"J O'Neil"}

@@ -89,6 +89,10 @@ def test_death_from_all_its_fields():
         ("2.81", "MtDCStat=2 Mt30Stat=1 MtDate=+45", YES, YES),
         ("2.9", "DischMortStat=2 Mt30Stat=1 MtDate=+45", YES, YES),
         ("2.9", "DischMortStat=1 Mt30Stat=1", ASSUMED, ASSUMED),
+        ("2.9", "DischMortStat=1 Mt30Stat=1 MtDate=+45", YES, YES),
+        ("2.81", "Mortalty=1 Mt30Stat=1 MtDate=+45", YES, YES),
+        ("2.81", "Mortalty=1 Mt30Stat=1 MtDate=+45 MtOpD=2", NO, NO),
+        ("2.81", "Mt30Stat=1", ASSUMED, ASSUMED),
         ("2.9", "DischMortStat=3 Mt30Stat=1", NO, NO),
         ("2.9", "DischMortStat=3 DischDt=+40", NO, NO),
         ("2.9", "DischMortStat=4", ASSUMED, NO),
@@ -248,3 +252,17 @@ def test_an_npi_is_one_surgeon_everywhere_and_a_name_is_local():
     assert surgeons == {("1234567893", None, 2), ("Oak", "A", 1), ("Oak", "B", 1)}
     assert stored("time") == {"1": 8 * 3600, "2": 9.5 * 3600, "3": None, "4": None}
     assert set(stored("date").values()) == {date(2020, 3, 4)}
+
+
+def test_a_patient_still_in_hospital_at_day_30_has_a_long_stay():
+    table = [
+        ("4.20.2", "DischMortStat=1 Mt30Stat=1", NO, YES),
+        ("4.20.2", "DischMortStat=1", None, None),
+        ("4.20.2", "DischMortStat=3 DischDt=+4", YES, NO),
+    ]
+    check(table, "short_stay", "long_stay")
+
+
+def test_an_npi_that_a_spreadsheet_took_for_a_number_is_the_same_surgeon():
+    load(harvest([("2.9", f"SurgNPI={npi}") for npi in ("1234567893", "1234567893.0", "1,234,567,893")]))
+    assert Surgeon.objects.get().code == "1234567893"

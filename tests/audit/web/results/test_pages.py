@@ -149,3 +149,35 @@ def test_the_query_count_does_not_grow_with_the_registry(client, lead, name, dja
     client.get(reverse(name))
     with django_assert_max_num_queries(25):
         assert client.get(reverse(name)).status_code == 200
+
+
+def test_a_surgeon_does_not_see_the_deaths_among_the_units_left_out_cases(client, person):
+    publish()
+    scored = [row for code in ("S1", "S2", "S3") for row in operations(20, surgeon=code)]
+    load(scored + operations(20, surgeon="S4", risk="", deaths=range(5)))
+    address = f"/units/{provider('A').unit}/"
+    assert "20, with 5 deaths" in sign_in(client, person("lead")).get(address).text
+    page = sign_in(client, person("surgeon", surgeon=surgeon("S1"))).get(address).text
+    assert "No risk score: 20" in page and "5 deaths" not in page
+    [row] = csv.DictReader(client.get(f"{address}results.csv").content.decode("utf-8-sig").splitlines()[:2])
+    assert row["excluded_events"] == ""
+
+
+def test_page_chart_list_and_export_agree_on_a_quarter_and_its_flag(client, person):
+    """With deaths on its first day, and late on its last."""
+    publish()
+    days = {"2023-01-01": "", "2023-02-15": "", "2023-03-31": "16:30", "2023-04-01": "", "2022-12-31": "23:59"}
+    deaths = [operations(1, start=day, time=time, deaths=[0])[0] for day, time in days.items()]
+    load(deaths + operations(7, start="2023-02-01"))
+    sign_in(client, person("lead"))
+
+    def get(path, **more):
+        return client.get(f"/units/{provider('A').unit}/{path}", {"period": "2023-Q1", **more})
+
+    def rows(path, **more):
+        return list(csv.DictReader(get(path, **more).content.decode("utf-8-sig").splitlines()))
+
+    assert "3 deaths in 10 procedures, 0.20 expected: worse than expected (alarm)" in get("").text
+    assert len(get("cases/", show="events").context["page"]) == len(rows("cases.csv", show="events")) == 3
+    assert float(rows("charts/madcap.csv")[-1]["observed"]) == float(rows("results.csv")[0]["observed"]) == 3
+    assert rows("charts/funnel.csv")[0]["flag"] == rows("results.csv")[0]["flag"] == "alarm_worse"
