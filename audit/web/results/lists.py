@@ -99,21 +99,33 @@ def table_of(
     """For results/table.html: searched, perhaps narrowed to flags and signals, and paged."""
     asked, edition = page.request.GET, page.edition
     surgeon_names = names.surgeon_names(reading.provider.surgeon for reading in readings)
-    unit_names = names.unit_names(unit for reading in readings for unit in edition.units_of(reading.provider))
-    rows = []
-    for reading, result in zip(readings, results, strict=True):
-        provider, units = reading.provider, edition.units_of(reading.provider)
-        name = surgeon_names[provider.surgeon] if provider.surgeon else unit_names[provider.unit]
-        where = ", ".join(unit_names[unit] for unit in units) if provider.surgeon else edition.parts[provider.unit].code
-        worse = sum(signal["worse"] for signal in result["signals"] or ())
-        signals = {"worse": worse, "better": len(result["signals"] or ()) - worse}
-        notable = any(signals.values()) or (result["flag"] or "").startswith("al")
-        if asked.get("q", "").strip().casefold() in f"{name} {where}".casefold() and (
-            notable or not asked.get("notable")
-        ):
-            rows.append({"provider": provider, "name": name, "where": where, "result": result} | signals)
-    rows.sort(key=lambda row: (str(row["name"]).casefold(), row["where"]))
-    shown = Paginator(rows, per_page).get_page(asked.get("page"))
+    unit_names = names.unit_names(
+        edition.parts
+        if len(readings) > per_page
+        else (unit for reading in readings for unit in edition.units_of(reading.provider))
+    )
+    text = asked.get("q", "").strip().casefold()
+
+    def name(provider: Provider) -> str:
+        return surgeon_names[provider.surgeon] if provider.surgeon else unit_names[provider.unit]
+
+    def where(provider: Provider) -> str:
+        if not provider.surgeon:
+            return edition.parts[provider.unit].code
+        return ", ".join(unit_names[unit] for unit in edition.units_of(provider))
+
+    def row(result: Result) -> dict[str, Any]:
+        provider, sides = result["provider"], [signal["worse"] for signal in result["signals"] or ()]
+        signals = {"worse": sum(sides), "better": len(sides) - sum(sides)}
+        return {"provider": provider, "name": name(provider), "where": where(provider), "result": result} | signals
+
+    if asked.get("notable"):
+        results = [result for result in results if result["signals"] or (result["flag"] or "").startswith("al")]
+    if text:
+        results = [r for r in results if text in f"{name(r['provider'])} {where(r['provider'])}".casefold()]
+    ordered = sorted(results, key=lambda result: (name(result["provider"]).casefold(), result["provider"]))
+    shown: Any = Paginator(ordered, per_page).get_page(asked.get("page"))
+    shown.object_list = list(map(row, shown.object_list))
     return {
         "page": shown,
         "searchable": len(readings) > 15 or "q" in asked,

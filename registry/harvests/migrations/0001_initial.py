@@ -176,9 +176,6 @@ class Migration(migrations.Migration):
                     "unit_version",
                     models.PositiveIntegerField(help_text="The unit's version when the preview was made."),
                 ),
-                ("index", models.BinaryField()),
-                ("content", models.BinaryField()),
-                ("omitted_ids", models.JSONField(default=list)),
                 ("first_date", models.DateField(null=True)),
                 ("last_date", models.DateField(null=True)),
                 ("rows", models.PositiveIntegerField(default=0)),
@@ -205,6 +202,10 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT, related_name="harvest_parts", to="access.unit"
                     ),
                 ),
+                # Last, because SQLite reads through a row's long values to reach any column after them.
+                ("omitted_ids", models.JSONField(default=list)),
+                ("index", models.BinaryField()),
+                ("content", models.BinaryField()),
             ],
         ),
         migrations.CreateModel(
