@@ -11,8 +11,6 @@ from django.core.management import call_command
 
 from audit.runs.selection import Provider
 from registry.access.models import Surgeon, Unit
-from registry.access.viewer import Viewer
-from registry.harvests import services
 
 
 def command(*arguments):
@@ -79,7 +77,3 @@ def provider(unit=None, surgeon_code=None, *, home="A"):
     return Provider(
         Unit.objects.get(code=unit).pk if unit else 0, surgeon(surgeon_code, unit or home).pk if surgeon_code else 0
     )
-
-
-def withdraw_harvest(harvest):
-    services.withdraw(Viewer.system(), harvest_id=harvest.pk, reason="Sent in error")

@@ -20,7 +20,7 @@ from audit.runs.edition import edition_of
 from audit.runs.explanation import explanation_document
 from audit.runs.models import Run
 from audit.runs.query import Query, choice, run_field
-from audit.runs.reading import Reading, asked_for
+from audit.runs.reading import Reading, asked_for, log_reading
 from audit.runs.scope import Depth
 from registry.access.viewer import Viewer
 from registry.refusals import NotFound, Refusal
@@ -77,7 +77,7 @@ class Cases(View):
         levels = ["surgeon"] if stated.get("surgeon") else ["unit"] if stated.get("unit") else ["registry", "unit"]
         reading = _one_provider(self.viewer, stated, [*levels, "surgeon"])
         page = self.paginate_queryset(case_list.case_list(reading, stated))
-        log.record(self.viewer, "cases.viewed", reading.edition.run, **reading.provider._asdict())
+        log_reading(reading, "cases.viewed")
         return self.get_paginated_response(page)
 
 

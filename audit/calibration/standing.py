@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from audit.runs.edition import Edition, edition_of, live_edition
-from audit.runs.scoring import Scored
+from audit.runs.scoring import Scored, version_positions
 from audit.runs.selection import Provider, Selection
 from registry.access.viewer import Viewer
 from registry.calibration import coverage, listing
@@ -56,8 +56,7 @@ def counting_cases(edition: Edition, model: str, endpoint: str) -> Iterator[tupl
         return
     scored = edition.score([Provider()], Selection(endpoint, model, "raw"))
     versions = edition.book.versions_of(model)
-    starts = np.array([version.starts for version in versions[1:]], "datetime64[D]")
-    position = np.searchsorted(starts, scored.cases["date"], side="right")
+    position = version_positions(scored.cases, versions)
     for index, version in enumerate(versions):
         if len(rows := np.flatnonzero(scored.analysed & (position == index))):
             yield version, scored, rows

@@ -63,6 +63,10 @@ class Explanation:
         assert found
         return found
 
+    @property
+    def changed(self) -> bool:
+        return any(part.cases for part in self.parts.values())
+
     def cases(self, part: str) -> CaseList:
         reading = (self.earlier if part == "removed" else self.later) or self.reading
         reading.require(Depth.CASES)

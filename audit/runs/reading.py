@@ -22,6 +22,7 @@ from audit.runs.selection import Level, Provider, Selection
 from registry.access.models import Surgeon, Unit
 from registry.access.viewer import Permission, Viewer
 from registry.refusals import NotFound, Refusal
+from registry.trail import log
 from registry.vocabulary import END_POINTS, POINT_SCORES, EndPoint
 
 
@@ -156,6 +157,11 @@ def read(viewer: Viewer, edition: Edition, provider: Provider, selection: Select
     if not depth or not edition.units_of(provider):
         raise NotFound
     return Reading(viewer, edition, provider, selection, depth)
+
+
+def log_reading(reading: Reading, action: str, **detail: object) -> None:
+    """Give no count: an admin reads the trail, and the length of a surgeon's list of deaths is their result."""
+    log.record(reading.viewer, action, reading.edition.run, **reading.provider._asdict(), **detail)
 
 
 def listing(viewer: Viewer, edition: Edition, selection: Selection, level: Level, unit: int = 0) -> list[Reading]:

@@ -1,5 +1,6 @@
 """Each case's calibrated risk for one end point, or the one reason why it is left out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +10,7 @@ from analytics.calibration import calibrate
 from audit.runs.cases import MISSING, Cases
 from audit.runs.selection import Selection
 from registry.calibration.book import Applied, Book
+from registry.calibration.models import ModelVersion
 from registry.vocabulary import ASSUMED, CATEGORIES, REASONS, YES, risk_columns
 
 # A case's `reason` is its position here.
@@ -83,14 +85,19 @@ def score(cases: Cases, book: Book, selection: Selection) -> Scored:
     return Scored(cases, selection, raw, factor, risk, capped, reason, cell, applied)
 
 
+def version_positions(cases: Cases, versions: Sequence[ModelVersion]) -> np.ndarray:
+    """Which of one model's versions each case falls under."""
+    starts = np.array([version.starts for version in versions[1:]], "datetime64[D]")
+    return np.searchsorted(starts, cases["date"], side="right")
+
+
 def _cells(cases: Cases, book: Book, selection: Selection) -> tuple[np.ndarray, tuple[Applied | None, ...]]:
     if not len(cases):
         return np.zeros(0, np.int64), ()
     versions, categories = book.versions_of(selection.model), list(CATEGORIES)
-    starts = np.array([version.starts for version in versions[1:]], "datetime64[D]")
     years = range(cases.year[0], cases.year[-1] + 1)
     shape = len(versions), len(years), len(categories)
-    version = np.searchsorted(starts, cases["date"], side="right")
+    version = version_positions(cases, versions)
     cell = (version * shape[1] + (cases.year - years[0])) * shape[2] + cases["category"]
     applied: list[Applied | None] = [None] * int(np.prod(shape))
     used = np.flatnonzero(np.bincount(cell))

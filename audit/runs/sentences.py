@@ -98,7 +98,7 @@ def signals(result: Result, run_length: int) -> str:
 
 def why_it_changed(explanation: Explanation) -> str:
     before, after, parts = explanation.before, explanation.after, explanation.parts
-    if not any(part.cases for part in parts.values()):
+    if not explanation.changed:
         return "Nothing changed between these runs."
     old, new = ("no ratio" if totals.oe is None else f"{totals.oe:.2f}" for totals in (before, after))
     causes, setting = [], _changed_setting(explanation)

@@ -1,12 +1,12 @@
 """How every form is drawn, and how a service's refusal reaches it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
+from functools import partial
 
 from django import forms
 from django.forms.renderers import TemplatesSetting
 
-from registry.refusals import NotFound, Refusal
+from registry.refusals import refusals_to
 
 
 class Renderer(TemplatesSetting):
@@ -21,12 +21,6 @@ class DateInput(forms.DateInput):
         super().__init__(format="%Y-%m-%d")
 
 
-@contextmanager
-def refusals_on(form: forms.BaseForm) -> Iterator[None]:
+def refusals_on(form: forms.BaseForm) -> AbstractContextManager[None]:
     """Show a refusal above the form, which keeps what the user typed."""
-    try:
-        yield
-    except NotFound:
-        raise
-    except Refusal as refusal:
-        form.add_error(None, str(refusal))
+    return refusals_to(partial(form.add_error, None))

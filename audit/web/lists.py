@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TypeVar
 
 from django.contrib import messages
@@ -9,7 +10,7 @@ from django.core.paginator import Page, Paginator
 from django.db.models import Model, QuerySet
 
 from audit.web.requests import Request
-from registry.refusals import NotFound, Refusal
+from registry.refusals import NotFound, refusals_to
 
 M = TypeVar("M", bound=Model)
 PAGE_SIZE = 50
@@ -36,11 +37,6 @@ def one_of(records: QuerySet[M], pk: int | str | None) -> M:
 @contextmanager
 def reporting(request: Request, success: str) -> Iterator[None]:
     """Tell the user on the next page that it was done, or why it was not."""
-    try:
+    with refusals_to(partial(messages.error, request)):
         yield
-    except NotFound:
-        raise
-    except Refusal as refusal:
-        messages.error(request, str(refusal))
-    else:
         messages.success(request, success)

@@ -18,7 +18,7 @@ from registry.harvests import selectors, services, waiting
 from registry.harvests.columns import cell_key
 from registry.harvests.matching import DATE_ORDERS, LAYOUTS, RISK_UNITS, Answers, agreed
 from registry.harvests.models import Harvest, UnitMapping
-from registry.refusals import NotFound, Refusal
+from registry.refusals import Refusal, refusals_to
 from registry.trail import log
 
 # An unknown code stays an error until somebody says what it means. It never becomes "missing" by default.
@@ -27,20 +27,17 @@ Row = dict[str, Any]
 
 
 def match(request: Request, pk: int) -> HttpResponse:
-    proposals, error = waiting.proposals(request.viewer, pk), ""
+    proposals = waiting.proposals(request.viewer, pk)
+    errors: list[str] = []
     harvest = selectors.harvest(request.viewer, pk)
     headings, codes = _headings(proposals, request.POST), _codes(harvest, proposals, request.POST)
     if request.method == "POST":
-        try:
+        with refusals_to(errors.append):
             services.answer(request.viewer, harvest_id=pk, **_answers(proposals, headings, codes))
             return redirect("harvest", pk)
-        except NotFound:
-            raise
-        except Refusal as refusal:
-            error = str(refusal)
     log.record(request.viewer, "harvest.viewed", harvest, columns=len(headings))
-    context = {"harvest": harvest, "proposals": proposals, "headings": headings, "codes": codes, "error": error}
-    return render(request, "harvests/columns.html", context | {"undecided": UNDECIDED}, status=400 if error else 200)
+    context = {"harvest": harvest, "proposals": proposals, "headings": headings, "codes": codes, "errors": errors}
+    return render(request, "harvests/columns.html", context | {"undecided": UNDECIDED}, status=400 if errors else 200)
 
 
 def _row(proposal: Any, field: str, default: str, posted: QueryDict) -> Row:

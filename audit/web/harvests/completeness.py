@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from audit.runs import completeness
 from audit.runs.history import backlog
-from audit.runs.reading import Reading, results_of
+from audit.runs.reading import Reading, log_reading, results_of
 from audit.runs.selection import Provider
 from audit.web.lists import PAGE_SIZE, sought
 from audit.web.requests import Request
@@ -19,7 +19,6 @@ from registry.access.viewer import Permission
 from registry.harvests.cases import follow_up
 from registry.harvests.selectors import unit_standings
 from registry.refusals import NotFound
-from registry.trail import log
 from registry.vocabulary import REASONS
 
 SHOWN = {"all": "All", "behind": "Behind", "errors": "Open errors", "unknown": "Too many unknowns"}
@@ -87,7 +86,6 @@ def unit(request: Request, pk: int) -> HttpResponse:
         "behind": completeness.is_behind(standing, quarter),
         "several_units": len(standings) > 1,
         "overdue": follow_up(viewer, unit_id=pk).count(),
-        "not_yet_due": follow_up(viewer, unit_id=pk, due=False).count(),
     }
     if not results or pk not in results.edition.parts:
         return render(request, "harvests/unit.html", context | {"backlog": backlog()})
@@ -127,6 +125,6 @@ def unknown(request: Request, pk: int) -> HttpResponse:
     request.viewer.require(Permission.SEE_HARVESTS, pk)
     results, reading = opened(request, Provider(pk))
     page = Paginator(completeness.unknown_cases(reading), PAGE_SIZE).get_page(request.GET.get("page"))
-    log.record(request.viewer, "cases.viewed", results.edition.run, **reading.provider._asdict())
+    log_reading(reading, "cases.viewed")
     context = results.context() | {"page": page, "reading": reading, "provider": reading.provider}
     return render(request, "harvests/unknown.html", context)

@@ -1,7 +1,7 @@
 """What a data manager does to a harvest. Each ends on the harvest's page, with the outcome or the refusal."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 
 from django.contrib import messages
 from django.db import transaction
@@ -15,7 +15,7 @@ from audit.web.harvests.forms import OptionsForm, UploadForm
 from audit.web.requests import Request
 from registry.harvests import selectors, services
 from registry.harvests.models import Harvest
-from registry.refusals import NotFound, Refusal
+from registry.refusals import Refusal, refusals_to
 
 
 def decision(act: Callable[[Request, Harvest], str | None]) -> Callable[..., HttpResponse]:
@@ -25,12 +25,8 @@ def decision(act: Callable[[Request, Harvest], str | None]) -> Callable[..., Htt
     @wraps(act)
     def view(request: Request, pk: int) -> HttpResponse:
         address = None
-        try:
+        with refusals_to(partial(messages.error, request)):
             address = act(request, selectors.harvest_to_decide(request.viewer, pk))
-        except NotFound:
-            raise
-        except Refusal as refusal:
-            messages.error(request, str(refusal))
         return redirect(address or reverse("harvest", args=[pk]))
 
     return view

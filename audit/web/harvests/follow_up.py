@@ -53,7 +53,6 @@ def worklist(request: Request) -> HttpResponse:
         "show": show,
         "page": page,
         "rows": [(case, case.date + DAY_30, abs((today - case.date - DAY_30).days)) for case in page],
-        "counts": counts,
         "tabs": [(name, title, counts[name]) for name, title in LISTS.items()],
         "units": list(request.viewer.within(Unit.objects.all(), Permission.SEE_CASES, "pk")),
     }

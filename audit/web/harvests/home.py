@@ -24,7 +24,7 @@ def panel(viewer: Viewer) -> dict[str, Any] | None:
     found |= {"behind": len(behind), "flawed": len(flawed), "lagging": [(one, one in behind) for one in first]}
     if viewer.may_somewhere(selectors.LOAD):
         waiting = selectors.harvests(viewer).filter(state__in=Harvest.WAITING)
-        found |= {"loads": True, "waiting_count": waiting.count()}
+        found["loads"] = True
         found["waiting"] = selectors.summaries(viewer, list(waiting[:SHOWN]))
         # A registry that audits deaths in hospital has no 30-day status to chase.
         if Registry.get().primary_endpoint == MORTALITY[0]:

@@ -13,11 +13,12 @@ from audit.runs.edition import edition_of, live_edition
 from audit.runs.explanation import PARTS, Explanation, explain
 from audit.runs.models import Run
 from audit.runs.query import cleaned, run_field
+from audit.runs.reading import log_reading
 from audit.runs.scope import Depth
 from audit.runs.selection import Provider
 from audit.web.charts import chart_response, is_shown, picture
 from audit.web.requests import Request
-from audit.web.results.pictures import file_stem, log_reading
+from audit.web.results.pictures import file_stem
 from audit.web.results.providers import Page
 from registry.access.models import Role
 from registry.access.viewer import Permission

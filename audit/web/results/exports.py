@@ -5,12 +5,12 @@ from django.http import HttpResponse
 from audit.reports import results as sheets
 from audit.runs.case_list import case_list
 from audit.runs.documents import Document, heading, results_document
-from audit.runs.reading import Reading, listing
+from audit.runs.reading import Reading, listing, log_reading
 from audit.runs.scope import Depth
 from audit.runs.selection import Level, Provider
 from audit.web.downloads import download
 from audit.web.requests import Request
-from audit.web.results.pictures import file_stem, log_reading
+from audit.web.results.pictures import file_stem
 from audit.web.results.providers import Page, opened
 from registry.files import workbooks
 from registry.refusals import NotFound

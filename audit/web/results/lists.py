@@ -99,11 +99,7 @@ def table_of(
     """For results/table.html: searched, perhaps narrowed to flags and signals, and paged."""
     asked, edition = page.request.GET, page.edition
     surgeon_names = names.surgeon_names(reading.provider.surgeon for reading in readings)
-    unit_names = names.unit_names(
-        edition.parts
-        if len(readings) > per_page
-        else (unit for reading in readings for unit in edition.units_of(reading.provider))
-    )
+    unit_names = names.unit_names(unit for reading in readings for unit in edition.units_of(reading.provider))
     text = asked.get("q", "").strip().casefold()
 
     def name(provider: Provider) -> str:

@@ -4,10 +4,10 @@ from django.http import HttpResponse
 
 from audit.reports import pdf
 from audit.runs.query import choice, cleaned
+from audit.runs.reading import log_reading
 from audit.runs.selection import Provider
 from audit.web.downloads import download
 from audit.web.requests import Request
-from audit.web.results.pictures import log_reading
 from audit.web.results.providers import opened
 
 # Any other value is refused, so that a mistyped request for anonymity does not give names.

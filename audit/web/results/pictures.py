@@ -11,7 +11,7 @@ from django.http import HttpResponse, JsonResponse
 from analytics.charts import Chart
 from audit.reports.figures import CHARTS
 from audit.runs.case_list import Case, case_list
-from audit.runs.reading import Reading
+from audit.runs.reading import Reading, log_reading
 from audit.runs.scope import Depth, is_standard, open_workplaces
 from audit.runs.selection import Provider
 from audit.web.charts import Picture, chart_bytes, is_shown, picture
@@ -20,7 +20,6 @@ from audit.web.formats import day, label, percent
 from audit.web.requests import Request
 from audit.web.results.providers import Page, opened
 from registry.refusals import NotFound
-from registry.trail import log
 
 T = TypeVar("T")
 # The order of the cases along each chart's horizontal axis.
@@ -93,8 +92,3 @@ def _point(reading: Reading, case: Case) -> str:
 
 def file_stem(reading: Reading) -> str:
     return f"{reading.subject} {reading.selection.endpoint} run {reading.edition.run.pk}"
-
-
-def log_reading(reading: Reading, action: str, **detail: object) -> None:
-    """Give no count: an admin reads the trail, and the length of a surgeon's list of deaths is their result."""
-    log.record(reading.viewer, action, reading.edition.run, **reading.provider._asdict(), **detail)

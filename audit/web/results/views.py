@@ -16,12 +16,12 @@ from audit.runs.case_list import SUBSETS, case_list
 from audit.runs.comparison import compare_with_peers, has_surgeons_to_compare
 from audit.runs.documents import expected_by_chance
 from audit.runs.periods import Period, quarter_of
-from audit.runs.reading import Reading
+from audit.runs.reading import Reading, log_reading
 from audit.runs.scope import Depth, withheld_quarters
 from audit.runs.selection import Level, Provider
 from audit.web.requests import Request
 from audit.web.results.lists import no_results, table_of
-from audit.web.results.pictures import log_reading, picture_of, remembered
+from audit.web.results.pictures import picture_of, remembered
 from audit.web.results.providers import Page, opened
 from registry.access.models import Unit
 from registry.access.units import set_open_sharing

@@ -137,7 +137,7 @@ def _change(request: Request, evidence: Evidence, later: Edition) -> dict[str, s
         found = explain(request.viewer, provider, page.edition, later, page.query, successor)
     except NotFound:
         return None
-    if not any(part.cases for part in found.parts.values()):
+    if not found.changed:
         return None
     sentence = sentences.why_it_changed(found)
     if successor != provider:

@@ -131,8 +131,7 @@ def _changes(request: Request, signed: SignOff, now: signing.Figures) -> list[di
     for code in signing.differences(signed.figures, now):
         query = Query.of({"period": name, "endpoint": code})
         found = explain(request.viewer, Provider(signed.unit_id), earlier, live, query)
-        moved = any(part.cases for part in found.parts.values())
-        why = sentences.why_it_changed(found) if moved else "Only procedures that are left out have changed."
+        why = sentences.why_it_changed(found) if found.changed else "Only procedures that are left out have changed."
         changes.append({"endpoint": code, "before": found.before, "after": found.after, "why": why})
     # An end point that the unit does not record changes only in its count of procedures.
     return [change for change in changes if change["before"].cases or change["after"].cases] or changes[:1]

@@ -7,7 +7,8 @@ from audit.runs.pipeline import bring_up_to_date
 from registry.calibration import publishing
 from registry.calibration.models import CalibrationTable
 from registry.harvests.models import Harvest
-from tests.building import command, load, operations, publish, report, withdraw_harvest
+from tests.building import command, load, operations, publish, report
+from tests.registry.harvests.loading import withdraw
 
 pytestmark = pytest.mark.django_db
 
@@ -61,7 +62,7 @@ def random_step(chance, system, step):
         chance.choice(["harvest"] * 3 + ["table"] * 2 + ["withdraw harvest", "withdraw table"]) if step else "harvest"
     )
     if action == "withdraw harvest" and harvests:
-        withdraw_harvest(chance.choice(list(harvests.order_by("pk"))))
+        withdraw(chance.choice(list(harvests.order_by("pk"))))
     elif action == "withdraw table" and tables:
         publishing.withdraw(viewer=system, table_id=chance.choice(list(tables)).pk, reason="Wrong")
     elif action == "table":
